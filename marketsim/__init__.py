@@ -1,0 +1,1 @@
+"""Business markets in which agents learn, graded exactly against dynamic programming."""
