@@ -1,0 +1,32 @@
+"""Dynamic programming on finite Markov decision processes. It knows no market."""
+
+from marketsim.dp.criteria import Criterion, criterion
+from marketsim.dp.evaluation import (
+    action_values,
+    evaluate,
+    finish_probability,
+    occupancy,
+    reachable,
+)
+from marketsim.dp.model import Model
+from marketsim.dp.solution import Iteration, Method, Solution
+from marketsim.dp.solving import solve
+from marketsim.dp.stages import StageSolution, evaluate_stages, solve_stages
+
+__all__ = [
+    "Criterion",
+    "Iteration",
+    "Method",
+    "Model",
+    "Solution",
+    "StageSolution",
+    "action_values",
+    "criterion",
+    "evaluate",
+    "evaluate_stages",
+    "finish_probability",
+    "occupancy",
+    "reachable",
+    "solve",
+    "solve_stages",
+]
