@@ -1,5 +1,7 @@
 """Dynamic programming on finite Markov decision processes. It knows no market."""
 
+from marketsim.dp.assembly import LabelledModel
+from marketsim.dp.builders import from_arrays, from_function, from_sparse, from_transitions
 from marketsim.dp.criteria import Criterion, criterion
 from marketsim.dp.evaluation import (
     action_values,
@@ -16,6 +18,7 @@ from marketsim.dp.stages import StageSolution, evaluate_stages, solve_stages
 __all__ = [
     "Criterion",
     "Iteration",
+    "LabelledModel",
     "Method",
     "Model",
     "Solution",
@@ -25,6 +28,10 @@ __all__ = [
     "evaluate",
     "evaluate_stages",
     "finish_probability",
+    "from_arrays",
+    "from_function",
+    "from_sparse",
+    "from_transitions",
     "occupancy",
     "reachable",
     "solve",

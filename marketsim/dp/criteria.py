@@ -2,8 +2,6 @@
 
 from typing import Literal, TypeAlias
 
-import numpy as np
-
 from marketsim.dp.model import Model
 from marketsim.errors import InputError
 
@@ -31,8 +29,3 @@ def criterion(model: Model, discount: float | None) -> Criterion:
         "`discount` is 1 but the process never ends, so its total reward is unbounded. Give a "
         "`discount` below 1, or leave it out for the long-run average reward."
     )
-
-
-def reward_scale(model: Model) -> float:
-    """The size of the largest reward, or 1 if there is none."""
-    return float(np.maximum(model.rewards.max(), -model.rewards.min())) or 1.0

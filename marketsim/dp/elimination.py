@@ -10,7 +10,7 @@ column, for the probability of leaving the class or being discounted away.
 
 from marketsim.arrays import Floats
 from marketsim.dp.chains import Chain
-from marketsim.jit import inline, unsigned
+from marketsim.jit import compiled_in_place, inline, unsigned
 
 
 @inline
@@ -86,3 +86,21 @@ def substitute_visits(table: Floats, first: int, size: int, closed: bool, visits
             shrink = 1 / (1 + total)
             for row in range(column, size):
                 visits[unsigned(first + row)] *= shrink
+
+
+@compiled_in_place
+def eliminate(
+    chain: Chain,
+    first: int,
+    size: int,
+    discount: float,
+    visits: bool,
+    table: Floats,
+    values: Floats,
+) -> None:
+    """Solve one class that play leaves, for its sums of rewards or else for its `visits`."""
+    factorise(chain, first, size, discount, table, -1)
+    if visits:
+        substitute_visits(table, first, size, False, values)
+    else:
+        substitute(table, first, size, values)

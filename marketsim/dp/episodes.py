@@ -12,7 +12,6 @@ import numpy as np
 
 from marketsim.arrays import Booleans, Floats, Integers
 from marketsim.dp import equations
-from marketsim.dp.criteria import reward_scale
 from marketsim.dp.evaluation import ZERO_GAIN, totals
 from marketsim.dp.graphs import steer, sustainable
 from marketsim.dp.improvement import improve_average, margin, repeats, whole_chain
@@ -85,7 +84,7 @@ def _improve(search: Search, pairs: Integers, safe: Booleans) -> Solution:
         values[~safe] = -np.inf
         search.record(pairs, values)
         action_values = search.lookahead(values)
-        tie = margin(action_values[pairs[safe]], values[safe]) + 1e-13 * reward_scale(model)
+        tie = margin(action_values[pairs[safe]], values[safe])
         best, better = greedy(model, action_values, tie)
         improved = np.where(best > action_values[pairs] + 2 * tie, better, pairs)
         if repeats(tried, pairs, improved):

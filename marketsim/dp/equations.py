@@ -8,7 +8,7 @@ import numpy as np
 from marketsim.arrays import Booleans, Floats
 from marketsim.dp.chains import Chain
 from marketsim.dp.elimination import factorise, substitute, substitute_visits
-from marketsim.dp.large_classes import solve_class
+from marketsim.dp.large_classes import class_gain, class_sums, class_visits
 from marketsim.jit import compiled_in_place, unsigned
 
 LARGEST_DENSE_CLASS = 200
@@ -20,9 +20,7 @@ def sums(chain: Chain, rewards: Floats, discount: float = 1.0) -> Floats:
     group = 0
     while (group := _sum_small(chain, group, discount, table, values)) < len(chain.closed):
         part = _part(chain, group)
-        values[part] = solve_class(chain, group, discount, values[part])
-        if chain.closed[group]:
-            values[part] += values[part].mean() / (1 - discount)
+        values[part] = class_sums(chain, group, discount, values[part])
         group += 1
     return values
 
@@ -36,13 +34,7 @@ def visits(chain: Chain, arrivals: Floats, wanted: Booleans) -> Floats:
     group, solved = len(chain.closed) - 1, False
     while (group := _visit_small(chain, group, solved, wanted, table, result)) >= 0:
         part, solved = _part(chain, group), True
-        size, mass = part.stop - part.start, result[part].sum()
-        if chain.closed[group]:
-            shares = solve_class(chain, group, 1.0, np.full(size, 1 / size), transposed=True)
-            result[part] = mass * np.maximum(shares, 0)
-        else:
-            expected = solve_class(chain, group, 1.0, result[part], transposed=True)
-            result[part] = np.maximum(expected, 0)
+        result[part] = class_visits(chain, group, result[part])
     return result
 
 
@@ -54,13 +46,12 @@ def stationary(chain: Chain) -> Floats:
 
 
 def closed_gains(chain: Chain) -> tuple[Floats, Floats]:
-    """Each closed class's long-run reward per period, and its states' values relative to one."""
+    """Each closed class's long-run reward per period, and its states' values up to a constant."""
     gains, relative = np.zeros(len(chain.closed)), np.zeros(len(chain.states))
     table, group = _table(chain), 0
     while (group := _gain_small(chain, group, table, gains, relative)) < len(gains):
         part = _part(chain, group)
-        solution = solve_class(chain, group, 1.0, chain.rewards[part])
-        gains[group], relative[part] = solution.mean(), solution - solution.mean()
+        gains[group], relative[part] = class_gain(chain, group, chain.rewards[part])
         group += 1
     return gains, relative
 

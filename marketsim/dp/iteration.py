@@ -42,7 +42,7 @@ def iterate(search: Search) -> Solution | Integers:
             estimate, reach = best + middle * discount / (1 - discount), discount / (1 - discount)
         allowed = search.tolerance * np.abs(estimate).min()
         if width * reach <= allowed or width <= 2 * noise:
-            pairs = greedy(model, action_values, width + noise)[1]
+            pairs = greedy(model, action_values, discount * width + noise)[1]
             bound = (width / 2 + noise) * reach + noise
             return search.finish(pairs, estimate, bound, values if average else None)
         widths.append(width)

@@ -1,172 +1,97 @@
 """Linear equations over one large class of a chain.
 
-Restarted GMRES solves a class that mixes well in a few dozen passes, where elimination would fill
-in. A class that mixes slowly is thin, like a line, a ring or a grid, and sparse LU suits it.
+The class's matrix A = I - discount P is singular if play stays in it for ever, and nearly so if play
+rarely leaves. So we solve with M = A + 1 w', for weights w that sum to 1, which moves the eigenvalue
+near 0 and leaves the others. The Sherman-Morrison formula gives the rest from the probabilities of
+leaving, A 1, which are known without subtraction.
 
-For a closed class the matrix is I - discount P + 11'/n. The last term moves the eigenvalue that is
-at or near 0 and leaves the others, so the solution differs from the wanted one by a constant.
+GMRES solves a class that mixes well in a few dozen passes, where elimination would fill in. A class
+that mixes slowly is thin, like a line, a ring or a grid, and sparse LU suits it.
 """
-
-from typing import NamedTuple
 
 import numpy as np
 
-from marketsim.arrays import Floats, Integers
+from marketsim.arrays import Floats
 from marketsim.dp.chains import Chain
+from marketsim.dp.elimination import eliminate
+from marketsim.dp.gmres import Block, gmres
 from marketsim.errors import ConvergenceError
-from marketsim.jit import compiled_in_place, inline, unsigned
 
-RESIDUAL = 1e-13
-"""The largest residual allowed, relative to the right-hand side."""
-ROUNDING = 1e-14
-"""The residual that rounding leaves, relative to the solution."""
-RESTART = 30
-SLOWEST_PROGRESS = 0.2
-"""GMRES is abandoned when a restart leaves more than this share of the residual."""
+RAREST_EXIT = 1e-8
+"""Where play leaves at less than this share of its greatest rate, only elimination is accurate."""
+LARGEST_ELIMINATED_CLASS = 5000
 
 
-class Block(NamedTuple):
-    """The matrix of one class, or its transpose."""
+def class_sums(chain: Chain, group: int, discount: float, rewards: Floats) -> Floats:
+    """The expected sum of discounted `rewards` until play leaves the class."""
+    block = _block(chain, group, discount, transposed=False)
+    if chain.closed[group]:
+        weights, (relative,) = _solve(block, rewards)
+        return relative + _dot(weights, relative) / (1 - discount)
+    leaving = _leaving(chain, block)
+    weights, (relative, leaks) = _solve(block, rewards, leaving)
+    if not _dot(weights, leaks) > RAREST_EXIT * leaving.max():
+        return _eliminate(chain, block, rewards)
+    return relative + _dot(weights, relative) / _dot(weights, leaks) * (1 - leaks)
 
-    first_entry: Integers
-    successors: Integers
-    probabilities: Floats
-    first: int
-    discount: float
-    closed: bool
-    transposed: bool
+
+def class_gain(chain: Chain, group: int, rewards: Floats) -> tuple[float, Floats]:
+    """A closed class's long-run reward per period, and its states' relative values."""
+    weights, (relative,) = _solve(_block(chain, group, 1.0, transposed=False), rewards)
+    return _dot(weights, relative), relative
 
 
-def solve_class(
-    chain: Chain, group: int, discount: float, right: Floats, *, transposed: bool = False
-) -> Floats:
-    """Solve the equations of the class `group`."""
+def class_visits(chain: Chain, group: int, arrivals: Floats) -> Floats:
+    """Expected visits or, in a closed class, the long-run shares of those that arrive."""
+    block = _block(chain, group, 1.0, transposed=True)
+    if chain.closed[group]:
+        _, (shares,) = _solve(block, None)
+        return np.maximum(arrivals.sum() * shares, 0)
+    leaving = _leaving(chain, block)
+    _, (early, shares) = _solve(block, arrivals, None)
+    if not _dot(leaving, shares) > RAREST_EXIT * leaving.max():
+        return _eliminate(chain, block, arrivals)
+    staying = (arrivals.sum() - _dot(leaving, early)) / _dot(leaving, shares)
+    return np.maximum(early + staying * shares, 0)
+
+
+def _dot(one: Floats, other: Floats) -> float:
+    # BLAS would start threads of its own, and round differently with their number.
+    return float((one * other).sum())
+
+
+def _block(chain: Chain, group: int, discount: float, *, transposed: bool) -> Block:
     first, last = chain.first_state[group : group + 2].tolist()
     rows = chain.first_entry[first : last + 1], chain.successors, chain.probabilities
-    block = Block(*rows, first, discount, bool(chain.closed[group]), transposed)
-    solution = _iterate(block, right)
-    return _factorise(block, right) if solution is None else solution
+    return Block(*rows, first, discount, transposed)
 
 
-def _iterate(block: Block, right: Floats) -> Floats | None:
-    size = len(right)
-    solution, basis = np.zeros(size), np.empty((RESTART + 1, size))
-    triangle, rotations = np.empty((RESTART, RESTART + 1)), np.empty((3, RESTART + 1))
-    basis[0] = right
-    scale, previous = np.abs(right).max(), np.inf
-    while True:
-        allowed = RESIDUAL * scale + ROUNDING * np.abs(solution).max()
-        largest = np.abs(basis[0]).max()
-        if largest <= allowed:
-            return solution
-        length = np.sqrt(np.square(basis[0]).sum())
-        if not length < SLOWEST_PROGRESS * previous:
-            return None
-        previous = length
-        _restart(
-            block, right, 0.3 * allowed * length / largest, solution, basis, triangle, rotations
-        )
+def _leaving(chain: Chain, block: Block) -> Floats:
+    """For each state, the probability of leaving the class, ending, or being discounted away."""
+    starts = block.first_entry[:-1] - block.first_entry[0]
+    entries = slice(block.first_entry[0], block.first_entry[-1])
+    exits = block.probabilities[entries] * (block.successors[entries] < block.first)
+    ending = chain.ending[block.first : block.first + len(starts)]
+    return 1 - block.discount + block.discount * (np.add.reduceat(exits, starts) + ending)
 
 
-@inline
-def _multiply(block: Block, basis: Floats, source: int, target: int) -> None:
-    size = basis.shape[1]
-    mean = 0.0
-    if block.closed:
-        for row in range(size):
-            mean += basis[source, row] / size
-    for row in range(size):
-        basis[target, row] = basis[source, row] + mean
-    for row in range(size):
-        total, sent = 0.0, block.discount * basis[source, row]
-        for entry in range(block.first_entry[row], block.first_entry[row + 1]):
-            column = block.successors[unsigned(entry)] - block.first
-            probability = block.probabilities[unsigned(entry)]
-            if column < 0:
-                continue
-            if block.transposed:
-                basis[target, unsigned(column)] -= probability * sent
-            else:
-                total += probability * basis[source, unsigned(column)]
-        basis[target, row] -= block.discount * total
+def _solve(block: Block, *rights: Floats | None) -> tuple[Floats, list[Floats]]:
+    """The weights of M, and its solution for each right-hand side. None stands for the weights."""
+    size = len(block.first_entry) - 1
+    weights, solutions = np.full(size, 1 / size), []
+    for right in rights:
+        if (solution := gmres(block, weights if right is None else right)) is None:
+            return _factorise(block, rights)
+        solutions.append(solution)
+    return weights, solutions
 
 
-@inline
-def _dot(basis: Floats, one: int, other: int) -> float:
-    # Four sums, so that each addition need not wait for the last.
-    size = basis.shape[1]
-    first = second = third = fourth = 0.0
-    for quarter in range(size // 4):
-        at = 4 * quarter
-        first += basis[one, unsigned(at)] * basis[other, unsigned(at)]
-        second += basis[one, unsigned(at + 1)] * basis[other, unsigned(at + 1)]
-        third += basis[one, unsigned(at + 2)] * basis[other, unsigned(at + 2)]
-        fourth += basis[one, unsigned(at + 3)] * basis[other, unsigned(at + 3)]
-    for at in range(size - size % 4, size):
-        first += basis[one, at] * basis[other, at]
-    return first + second + third + fourth
-
-
-@inline
-def _normalise(basis: Floats, which: int) -> float:
-    length: float = np.sqrt(_dot(basis, which, which))
-    factor = 1 / length if length > 0 else 0.0
-    for row in range(basis.shape[1]):
-        basis[which, row] *= factor
-    return length
-
-
-@compiled_in_place
-def _restart(
-    block: Block,
-    right: Floats,
-    target: float,
-    solution: Floats,
-    basis: Floats,
-    triangle: Floats,
-    rotations: Floats,
-) -> None:
-    """One cycle of GMRES. `basis[0]` holds the residual, before and after."""
-    cosines, sines, weights = 0, 1, 2
-    size, steps = len(right), 0
-    rotations[weights, 0] = _normalise(basis, 0)
-    while steps < RESTART and abs(rotations[weights, steps]) > target:
-        step, steps = steps, steps + 1
-        _multiply(block, basis, step, steps)
-        for earlier in range(steps):
-            overlap = triangle[step, earlier] = _dot(basis, earlier, steps)
-            for row in range(size):
-                basis[steps, row] -= overlap * basis[earlier, row]
-        length = _normalise(basis, steps)
-        for earlier in range(step):
-            cosine, sine = rotations[cosines, earlier], rotations[sines, earlier]
-            upper, lower = triangle[step, earlier], triangle[step, earlier + 1]
-            triangle[step, earlier] = cosine * upper + sine * lower
-            triangle[step, earlier + 1] = cosine * lower - sine * upper
-        diagonal = np.sqrt(triangle[step, step] * triangle[step, step] + length * length)
-        cosine, sine = triangle[step, step] / diagonal, length / diagonal
-        rotations[cosines, step], rotations[sines, step] = cosine, sine
-        triangle[step, step] = diagonal
-        rotations[weights, steps] = -sine * rotations[weights, step]
-        rotations[weights, step] *= cosine
-    for step in range(steps - 1, -1, -1):
-        weight = rotations[weights, step] / triangle[step, step]
-        for earlier in range(step):
-            rotations[weights, earlier] -= weight * triangle[step, earlier]
-        for row in range(size):
-            solution[row] += weight * basis[step, row]
-    for row in range(size):
-        basis[1, row] = solution[row]
-    _multiply(block, basis, 1, 0)
-    for row in range(size):
-        basis[0, row] = right[row] - basis[0, row]
-
-
-def _factorise(block: Block, right: Floats) -> Floats:
+def _factorise(block: Block, rights: tuple[Floats | None, ...]) -> tuple[Floats, list[Floats]]:
+    """As `_solve`, with all the weight on one state so that M stays sparse."""
     from scipy import sparse
     from scipy.sparse.linalg import splu
 
-    size = len(right)
+    size = len(block.first_entry) - 1
     entries = slice(block.first_entry[0], block.first_entry[-1])
     moves = sparse.csr_array(
         (
@@ -176,21 +101,29 @@ def _factorise(block: Block, right: Floats) -> Floats:
         ),
         shape=(size, block.first + size),
     )[:, block.first :]
-    matrix = sparse.eye_array(size) - block.discount * moves
-    if block.closed:
-        # 11'/n would fill the matrix. A column of ones serves, and changes only the constant.
-        ones = np.ones(size), (np.arange(size), np.zeros(size, np.int64))
-        matrix = matrix + sparse.coo_array(ones, shape=(size, size))
+    ones = sparse.coo_array(
+        (np.ones(size), (np.arange(size), np.zeros(size, np.int64))), shape=(size, size)
+    )
     try:
-        factors = splu(sparse.csc_array(matrix))
+        factors = splu(sparse.csc_array(sparse.eye_array(size) - block.discount * moves + ones))
     except RuntimeError:
-        raise ConvergenceError(
-            f"Play leaves a set of {size:,} states too rarely for its value to be computed. "
-            "Give a `discount` below 1."
-        ) from None
-    if block.closed and block.transposed:
-        return factors.solve(np.eye(1, size)[0], "T")
-    solution = factors.solve(right, "T" if block.transposed else "N")
-    if block.closed:
-        solution += (solution[0] - solution.mean()) / (2 - block.discount)
-    return solution
+        raise _too_rare(size) from None
+    weights = np.eye(1, size)[0]
+    side = "T" if block.transposed else "N"
+    return weights, [factors.solve(weights if right is None else right, side) for right in rights]
+
+
+def _eliminate(chain: Chain, block: Block, right: Floats) -> Floats:
+    size = len(right)
+    if size > LARGEST_ELIMINATED_CLASS:
+        raise _too_rare(size)
+    values, table = np.pad(right, (block.first, 0)), np.empty(size * (size + 1))
+    eliminate(chain, block.first, size, block.discount, block.transposed, table, values)
+    return values[block.first :]
+
+
+def _too_rare(size: int) -> ConvergenceError:
+    return ConvergenceError(
+        f"Play leaves a set of {size:,} states too rarely for its value to be computed. Give a "
+        "`discount` further below 1."
+    )

@@ -16,6 +16,8 @@ Method: TypeAlias = Literal["value-iteration", "policy-iteration", "modified-pol
 
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 """What rounding may do to one Bellman update, relative to the values that it reads."""
+WORST_ERROR = 1e-5
+"""Rounding may keep an answer from its tolerance, but not by more than this share of the values."""
 MOST_KEPT_VALUES = 50_000_000
 
 
@@ -108,6 +110,15 @@ class Search:
     def finish(
         self, pairs: Integers, values: Floats, error_bound: float, biases: Floats | None = None
     ) -> Solution:
+        """The solution, if its error bound shows it to be one."""
+        scale = max(
+            np.abs(values[np.isfinite(values)]).max(), np.abs(self.model.rewards[pairs]).max()
+        )
+        if not error_bound <= max(self.tolerance, WORST_ERROR) * scale + ROUNDING:
+            raise ConvergenceError(
+                f"Rounding leaves the values uncertain by {error_bound:.3g}, because rewards count "
+                "over too many periods. Give a `discount` further below 1."
+            )
         return Solution(
             self._positions(pairs),
             values,
