@@ -15,8 +15,8 @@ from marketsim.dp import equations
 from marketsim.dp.evaluation import ZERO_GAIN, totals
 from marketsim.dp.graphs import steer, sustainable
 from marketsim.dp.improvement import improve_average, margin, repeats, whole_chain
-from marketsim.dp.iteration import approach
 from marketsim.dp.model import Model
+from marketsim.dp.partial_evaluation import PartialEvaluation
 from marketsim.dp.policies import for_pairs
 from marketsim.dp.solution import ROUNDING, Search, Solution
 from marketsim.dp.sweeps import greedy
@@ -55,7 +55,7 @@ def _least_losing(search: Search, safe: Booleans) -> Integers:
 def _iterate(search: Search, safe: Booleans) -> Integers:
     """The greedy pairs once values settle."""
     model = search.model
-    values = np.where(safe, 0.0, -np.inf)
+    values, approach = np.where(safe, 0.0, -np.inf), PartialEvaluation(model, 1.0)
     while True:
         best, pairs = greedy(model, search.lookahead(values))
         search.record(pairs, best)
@@ -72,7 +72,7 @@ def _iterate(search: Search, safe: Booleans) -> Integers:
                 return pairs
         values = best
         if search.method == "modified-policy-iteration" and safe.all():
-            values = approach(search, pairs, values, change / 100, 1.0)
+            approach(pairs, values, change / 100)
 
 
 def _improve(search: Search, pairs: Integers, safe: Booleans) -> Solution:

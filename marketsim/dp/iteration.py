@@ -10,63 +10,65 @@ or, for the average, between min(d) and max(d). The same bounds hold for the gre
 import numpy as np
 
 from marketsim.arrays import Floats, Integers
+from marketsim.dp.partial_evaluation import PartialEvaluation
 from marketsim.dp.solution import ROUNDING, Search, Solution
-from marketsim.dp.sweeps import greedy, policy_sweep
+from marketsim.dp.sweeps import greedy
 
-STEP = 0.8
+STEP = 0.85
 """For the average, the share of each update that is taken. Below 1, periodic chains converge."""
-MOST_SWEEPS = 40
 PATIENCE = 8
-"""Iterations in which the bounds must close tenfold, or the default method changes."""
+"""Iterations in which the bounds must close tenfold, or they count as slow."""
+SETTLED = 1e-9
 
 
 def iterate(search: Search) -> Solution | Integers:
     """The solution; or the greedy pairs, if policy iteration should take over from them."""
     model, discount = search.model, search.discount
     average, ends = discount == 1, bool(model.ending.any())
-    values, changes = np.zeros(model.states), np.zeros(model.states)
+    step, reach = (STEP, 1.0) if average else (1.0, discount / (1 - discount))
+    approach = PartialEvaluation(model, discount, step)
+    values, last_changes = np.zeros(model.states), np.zeros(model.states)
+    action_values, last_pairs = model.rewards, model.first_pair[:-1]
     widths: list[float] = []
     while True:
-        action_values = search.lookahead(values, discount)
         best, pairs = greedy(model, action_values)
-        previous, changes = changes, best - values
-        low, high = float(changes.min()), float(changes.max())
-        if ends:
-            low, high = min(low, 0.0), max(high, 0.0)
-        search.record(pairs, changes if average else best)
-        noise = ROUNDING * np.abs(best).max()
+        changes = best - values
+        low, high = _range(changes, ends)
         middle, width = (low + high) / 2, high - low
-        if average:
-            estimate, reach = np.full(model.states, middle), 1.0
-        else:
-            estimate, reach = best + middle * discount / (1 - discount), discount / (1 - discount)
-        allowed = search.tolerance * np.abs(estimate).min()
-        if width * reach <= allowed or width <= 2 * noise:
-            pairs = greedy(model, action_values, discount * width + noise)[1]
+        search.record(pairs, changes if average else best)
+        estimate = np.full(model.states, middle) if average else best + middle * reach
+        noise = ROUNDING * max(np.abs(_range(best, ends)))
+        wanted = max(search.tolerance * np.abs(estimate).min() / max(reach, 1), 2 * noise)
+        if width <= wanted or discount == 0:
+            tie = discount * width + noise
+            if (greedy(model, action_values, tie)[1] != pairs).any():
+                pairs = greedy(model, search.lookahead(values, discount), tie)[1]
             bound = (width / 2 + noise) * reach + noise
             return search.finish(pairs, estimate, bound, values if average else None)
+
         widths.append(width)
-        slow = len(widths) > PATIENCE and width > widths[-1 - PATIENCE] / 10
-        if slow and search.may_switch:
-            search.method = "policy-iteration"
-            return pairs
-        if slow and average and np.abs(changes - previous).max() <= 1e-9 * width + noise:
-            # The reward per period differs between states, so the bounds will never meet.
-            return pairs
-        values = values + STEP * changes if average else best
+        if len(widths) > PATIENCE and width > widths[-1 - PATIENCE] / 10:
+            if search.may_switch:
+                search.method = "policy-iteration"
+                return pairs
+            if average and np.abs(changes - last_changes).max() <= SETTLED * width + noise:
+                # The reward per period differs between states, so the bounds will never meet.
+                return pairs
+
+        following = values + step * changes if average else best
         if search.method == "modified-policy-iteration":
-            values = approach(search, pairs, values, width / 100, STEP if average else 1.0)
+            # The fewer actions changed, the more the policy's exact values are worth.
+            changed = np.count_nonzero(pairs != last_pairs) / model.states
+            approach(pairs, following, max(width * min(changed / 30, 0.01), wanted / 2))
         if average:
-            values -= values.max()
+            following -= following.max()
+        rise = discount * _range(following - values, ends)[1]
+        rise += noise + ROUNDING * max(np.abs(_range(following, ends)))
+        action_values = search.lookahead.contenders(following, discount, pairs, rise)
+        values, last_changes, last_pairs = following, changes, pairs
 
 
-def approach(search: Search, pairs: Integers, values: Floats, width: float, step: float) -> Floats:
-    """Move `values` towards those of a policy, until a sweep's changes span less than `width`."""
-    following = np.empty_like(values)
-    for _ in range(MOST_SWEEPS):
-        policy_sweep(search.model, pairs, search.discount, values, following)
-        changes = following - values
-        values = values + step * changes
-        if np.ptp(changes) <= width:
-            break
-    return values
+def _range(numbers: Floats, ends: bool) -> tuple[float, float]:
+    """The least and greatest. The end of an episode is one more state, whose number is 0."""
+    low, high = float(numbers.min()), float(numbers.max())
+    return (min(low, 0.0), max(high, 0.0)) if ends else (low, high)

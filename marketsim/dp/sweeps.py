@@ -1,4 +1,4 @@
-"""Passes over a model: the Bellman operator, in two steps, and a policy's own operator."""
+"""The Bellman operator, in two steps: every pair's value, and then each state's best."""
 
 import numpy as np
 
@@ -14,15 +14,27 @@ class Lookahead:
 
     def __init__(self, model: Model) -> None:
         self._model = model
-        self._result = np.empty(model.pairs)
+        self._result = model.rewards.copy()
         self._shifts = np.empty(len(model.ending), np.int32)
         self._means = np.empty(len(model.ending))
 
     def __call__(self, values: Floats, discount: float = 1.0, *, rewarded: bool = True) -> Floats:
+        return self._run(values, discount, rewarded, np.empty(0, np.int64), 0.0)
+
+    def contenders(self, values: Floats, discount: float, leaders: Integers, rise: float) -> Floats:
+        """As a call, but a pair that cannot match its state's leader gets only an upper bound.
+
+        No pair's value may have grown by more than `rise` since the last call or, before the
+        first, since all values were 0. Near convergence this spares all pairs but the leaders.
+        """
+        return self._run(values, discount, True, leaders, rise)
+
+    def _run(
+        self, values: Floats, discount: float, rewarded: bool, leaders: Integers, rise: float
+    ) -> Floats:
         self._shifts.fill(NO_SHIFT)
-        _look_ahead(
-            self._model, values, discount, rewarded, self._shifts, self._means, self._result
-        )
+        buffers = self._shifts, self._means, self._result
+        _look_ahead(self._model, values, discount, rewarded, leaders, rise, *buffers)
         return self._result
 
 
@@ -43,21 +55,42 @@ def row_mean(model: Model, row: int, shift: int, values: Floats) -> float:
     return total
 
 
+@inline
+def _remembered_mean(
+    model: Model, pair: int, values: Floats, shifts: Integers, means: Floats
+) -> float:
+    """Each row remembers its last shift and mean, so that equal pairs are summed once."""
+    row, shift = model.rows[unsigned(pair)], model.shifts[unsigned(pair)]
+    if shifts[row] != shift:
+        shifts[row], means[row] = shift, row_mean(model, row, shift, values)
+    mean: float = means[row]
+    return mean
+
+
 @compiled_in_place
 def _look_ahead(
     model: Model,
     values: Floats,
     discount: float,
     rewarded: bool,
+    leaders: Integers,
+    rise: float,
     shifts: Integers,
     means: Floats,
     result: Floats,
 ) -> None:
-    for pair in range(len(result)):
-        row, shift = model.rows[pair], model.shifts[pair]
-        if shifts[row] != shift:
-            shifts[row], means[row] = shift, row_mean(model, row, shift, values)
-        result[pair] = discount * means[row] + (model.rewards[pair] if rewarded else 0.0)
+    for state in range(len(values)):
+        floor = -np.inf
+        if len(leaders):
+            leader = leaders[state]
+            mean = _remembered_mean(model, leader, values, shifts, means)
+            floor = discount * mean + model.rewards[unsigned(leader)]
+        for pair in range(model.first_pair[state], model.first_pair[state + 1]):
+            value = result[unsigned(pair)] + rise
+            if not value < floor:
+                value = discount * _remembered_mean(model, pair, values, shifts, means)
+                value += model.rewards[unsigned(pair)] if rewarded else 0.0
+            result[unsigned(pair)] = value
 
 
 @compiled_in_place
@@ -75,14 +108,3 @@ def _choose(
             for pair in range(chosen - 1, first - 1, -1):
                 chosen = pair if action_values[unsigned(pair)] >= top - tie else chosen
         best[state], pairs[state] = top, chosen
-
-
-@compiled_in_place
-def policy_sweep(
-    model: Model, pairs: Integers, discount: float, values: Floats, result: Floats
-) -> None:
-    """One step of the operator of the policy that plays `pairs`."""
-    for state in range(len(result)):
-        pair = unsigned(pairs[state])
-        mean = row_mean(model, model.rows[pair], model.shifts[pair], values)
-        result[state] = model.rewards[pair] + discount * mean
