@@ -1,7 +1,7 @@
 """The DP solvers against QuantEcon's fastest method on the same models.
 
-Both sides start from a built model. QuantEcon gets the sparse form with 32-bit indices, the accuracy
-that we reach, and whichever of its settings is fastest. Run this file to see the table.
+Both sides start from a built model. QuantEcon gets the sparse form with 32-bit indices, the
+accuracy that we reach, and its fastest number of sweeps. Run this file to see the figures.
 """
 
 import time

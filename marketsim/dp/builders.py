@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike
 from marketsim.arrays import Array, Floats, Integers
 from marketsim.dp.assembly import END, LabelledModel, Transitions, assemble, check_size
 from marketsim.errors import InputError
-
-if TYPE_CHECKING:
-    from scipy.sparse import sparray, spmatrix
 
 State = TypeVar("State", bound=Hashable)
 Action = TypeVar("Action", bound=Hashable)
@@ -42,7 +39,7 @@ def from_arrays(
 
 
 def from_sparse(
-    transitions: "sparray[Any, Any] | spmatrix[Any]",
+    transitions: Any,
     rewards: ArrayLike,
     states: ArrayLike,
     actions: ArrayLike,
@@ -226,8 +223,11 @@ def _order_without_repeats(what: str, *keys: Array) -> Integers:
 
 def _with_ending(moves: Transitions, ending: Floats) -> Transitions:
     pairs = np.flatnonzero(ending)
-    stops = pairs, np.full(len(pairs), END), ending[pairs]
-    return Transitions(*map(np.concatenate, zip(moves, stops, strict=True)))
+    return Transitions(
+        np.append(moves.pairs, pairs),
+        np.append(moves.successors, np.full(len(pairs), END)),
+        np.append(moves.probabilities, ending[pairs]),
+    )
 
 
 def _expected(moves: Transitions, rewards: Floats, count: int) -> Floats:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marketsim.arrays import Booleans, Floats, Integers
+from marketsim.arrays import Array, Booleans, Floats, Integers
 from marketsim.dp.model import Model
 from marketsim.dp.policies import Choices
 from marketsim.jit import compiled_in_place, inline, signed, unsigned
@@ -41,7 +41,7 @@ class Chain(NamedTuple):
     rewards: Floats
     ending: Floats
 
-    def for_states(self, by_class: Floats | Booleans) -> Floats:
+    def for_states(self, by_class: Array) -> Array:
         """Each class's number, repeated for each of its states."""
         return np.repeat(by_class, np.diff(self.first_state))
 

@@ -15,6 +15,7 @@ from marketsim.dp import equations
 from marketsim.dp.evaluation import ZERO_GAIN, totals
 from marketsim.dp.graphs import steer, sustainable
 from marketsim.dp.improvement import improve_average, margin, repeats, whole_chain
+from marketsim.dp.iteration import QUICK_ITERATIONS
 from marketsim.dp.model import Model
 from marketsim.dp.partial_evaluation import PartialEvaluation
 from marketsim.dp.policies import for_pairs
@@ -22,14 +23,12 @@ from marketsim.dp.solution import ROUNDING, Search, Solution
 from marketsim.dp.sweeps import greedy
 from marketsim.errors import InputError
 
-QUICK_ITERATIONS = 30
-
 
 def maximise_total(search: Search) -> Solution:
     """Solve an undiscounted model that can end. A state that must lose for ever is worth -inf."""
     model = search.model
     idle = sustainable(model, model.rewards == 0, np.zeros(model.states, np.bool_))
-    rests, resting = greedy(model, 1.0 * idle)
+    rests, resting = greedy(model, idle.astype(np.float64))
     safe, pairs = steer(model, np.ones(model.pairs, np.bool_), rests > 0)
     pairs = np.where(rests > 0, resting, pairs)
     if not safe.all():
@@ -76,7 +75,7 @@ def _iterate(search: Search, safe: Booleans) -> Integers:
 
 
 def _improve(search: Search, pairs: Integers, safe: Booleans) -> Solution:
-    model, tried = search.model, set()
+    model, tried = search.model, set[int]()
     while True:
         values = _values(model, pairs)
         if np.isnan(values[safe]).any():

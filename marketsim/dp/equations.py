@@ -56,7 +56,7 @@ def closed_gains(chain: Chain) -> tuple[Floats, Floats]:
     return gains, relative
 
 
-def extremes(chain: Chain, by_class: Floats) -> tuple[Floats, Floats]:
+def extremes(chain: Chain, by_class: Floats | Booleans) -> tuple[Floats, Floats]:
     """For each state, the least and greatest number of the closed classes that it can reach.
 
     The end of an episode counts as a closed class whose number is 0.

@@ -105,8 +105,8 @@ def totals(chain: Chain) -> Floats:
     gains = chain.class_sums(shares * chain.rewards)
     noise = ZERO_GAIN * chain.class_sums(shares * np.abs(chain.rewards))
     paying = chain.class_sums(np.abs(chain.rewards)) > 0
-    rises = equations.extremes(chain, 1.0 * (paying & (gains >= -noise)))[1] > 0
-    falls = equations.extremes(chain, 1.0 * (paying & (gains <= noise)))[1] > 0
+    rises = equations.extremes(chain, paying & (gains >= -noise))[1] > 0
+    falls = equations.extremes(chain, paying & (gains <= noise))[1] > 0
     return np.select([rises & falls, rises, falls], [np.nan, np.inf, -np.inf], values)
 
 

@@ -27,7 +27,7 @@ def margin(played: Floats, values: Floats) -> float:
 
 def improve_discounted(search: Search, pairs: Integers) -> Solution:
     """Howard's policy iteration, from the policy that plays `pairs`."""
-    model, discount, tried = search.model, search.discount, set()
+    model, discount, tried = search.model, search.discount, set[int]()
     while True:
         chain = whole_chain(model, pairs)
         values = chain.in_model(model, equations.sums(chain, chain.rewards, discount))
@@ -43,7 +43,7 @@ def improve_discounted(search: Search, pairs: Integers) -> Solution:
 
 def improve_average(search: Search, pairs: Integers) -> Solution:
     """Policy iteration for several closed classes: raise the gain first, and then the bias."""
-    model, tried = search.model, set()
+    model, tried = search.model, set[int]()
     while True:
         gains, biases = gains_and_biases(model, whole_chain(model, pairs))
         search.record(pairs, gains)

@@ -18,17 +18,21 @@ STEP = 0.85
 """For the average, the share of each update that is taken. Below 1, periodic chains converge."""
 PATIENCE = 8
 """Iterations in which the bounds must close tenfold, or they count as slow."""
+QUICK_ITERATIONS = 100
+"""While actions still change, cheap iterations do as much as exact ones. This many are allowed."""
 SETTLED = 1e-9
+"""Changes have settled when they move by less than this share of their span."""
 
 
 def iterate(search: Search) -> Solution | Integers:
     """The solution; or the greedy pairs, if policy iteration should take over from them."""
     model, discount = search.model, search.discount
     average, ends = discount == 1, bool(model.ending.any())
-    step, reach = (STEP, 1.0) if average else (1.0, discount / (1 - discount))
-    approach = PartialEvaluation(model, discount, step)
+    reach = 1.0 if average else discount / (1 - discount)
+    approach = PartialEvaluation(model, discount)
     values, last_changes = np.zeros(model.states), np.zeros(model.states)
-    action_values, last_pairs = model.rewards, model.first_pair[:-1]
+    action_values = model.rewards
+    last_pairs: Integers = np.full(model.states, -1)
     widths: list[float] = []
     while True:
         best, pairs = greedy(model, action_values)
@@ -47,18 +51,23 @@ def iterate(search: Search) -> Solution | Integers:
             return search.finish(pairs, estimate, bound, values if average else None)
 
         widths.append(width)
+        changed = np.count_nonzero(pairs != last_pairs) / model.states
         if len(widths) > PATIENCE and width > widths[-1 - PATIENCE] / 10:
-            if search.may_switch:
+            if search.may_switch and (changed == 0 or len(widths) > QUICK_ITERATIONS):
                 search.method = "policy-iteration"
                 return pairs
-            if average and np.abs(changes - last_changes).max() <= SETTLED * width + noise:
+            if (
+                average
+                and not search.may_switch
+                and np.abs(changes - last_changes).max() <= SETTLED * width + noise
+            ):
                 # The reward per period differs between states, so the bounds will never meet.
                 return pairs
 
-        following = values + step * changes if average else best
-        if search.method == "modified-policy-iteration":
-            # The fewer actions changed, the more the policy's exact values are worth.
-            changed = np.count_nonzero(pairs != last_pairs) / model.states
+        following = values + STEP * changes if average else best
+        # The fewer actions changed, the more the policy's own values are worth.
+        settling = changed < 0.5 or len(widths) > PATIENCE / 2
+        if search.method == "modified-policy-iteration" and settling:
             approach(pairs, following, max(width * min(changed / 30, 0.01), wanted / 2))
         if average:
             following -= following.max()

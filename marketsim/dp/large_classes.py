@@ -1,13 +1,15 @@
 """Linear equations over one large class of a chain.
 
-The class's matrix A = I - discount P is singular if play stays in it for ever, and nearly so if play
-rarely leaves. So we solve with M = A + 1 w', for weights w that sum to 1, which moves the eigenvalue
-near 0 and leaves the others. The Sherman-Morrison formula gives the rest from the probabilities of
-leaving, A 1, which are known without subtraction.
+The class's matrix A = I - discount P is singular if play stays in it for ever, and nearly so if
+play rarely leaves. So we solve with M = A + 1 w', for weights w that sum to 1, which moves the
+eigenvalue near 0 away from it. The Sherman-Morrison formula gives the rest from the probabilities
+of leaving, A 1, which are known without subtraction.
 
 GMRES solves a class that mixes well in a few dozen passes, where elimination would fill in. A class
 that mixes slowly is thin, like a line, a ring or a grid, and sparse LU suits it.
 """
+
+from typing import Literal
 
 import numpy as np
 
@@ -46,13 +48,13 @@ def class_visits(chain: Chain, group: int, arrivals: Floats) -> Floats:
     block = _block(chain, group, 1.0, transposed=True)
     if chain.closed[group]:
         _, (shares,) = _solve(block, None)
-        return np.maximum(arrivals.sum() * shares, 0)
+        return (shares * float(arrivals.sum())).clip(0)
     leaving = _leaving(chain, block)
     _, (early, shares) = _solve(block, arrivals, None)
     if not _dot(leaving, shares) > RAREST_EXIT * leaving.max():
         return _eliminate(chain, block, arrivals)
-    staying = (arrivals.sum() - _dot(leaving, early)) / _dot(leaving, shares)
-    return np.maximum(early + staying * shares, 0)
+    staying = (float(arrivals.sum()) - _dot(leaving, early)) / _dot(leaving, shares)
+    return (early + staying * shares).clip(0)
 
 
 def _dot(one: Floats, other: Floats) -> float:
@@ -109,7 +111,7 @@ def _factorise(block: Block, rights: tuple[Floats | None, ...]) -> tuple[Floats,
     except RuntimeError:
         raise _too_rare(size) from None
     weights = np.eye(1, size)[0]
-    side = "T" if block.transposed else "N"
+    side: Literal["N", "T"] = "T" if block.transposed else "N"
     return weights, [factors.solve(weights if right is None else right, side) for right in rights]
 
 

@@ -15,6 +15,9 @@ from marketsim.dp.sweeps import row_mean
 from marketsim.jit import compiled_in_place, signed, unsigned
 
 MOST_SWEEPS = 60
+FULL_SWEEPS = 12
+DAMPED_STEP = 0.6
+"""The share of a later sweep's update that is taken. Below 1, a periodic chain stops swinging."""
 
 
 class Core(NamedTuple):
@@ -28,10 +31,10 @@ class Core(NamedTuple):
 
 
 class PartialEvaluation:
-    """Moves values towards those of a policy. `step` is the share of each update that is taken."""
+    """Moves values towards those of a policy."""
 
-    def __init__(self, model: Model, discount: float, step: float = 1.0) -> None:
-        self._model, self._discount, self._step = model, discount, step
+    def __init__(self, model: Model, discount: float) -> None:
+        self._model, self._discount = model, discount
         self._ends = bool(model.ending.any())
         self._pairs: Integers = np.empty(0, np.int64)
 
@@ -41,7 +44,7 @@ class PartialEvaluation:
             self._split(pairs)
         discount, core = self._discount, self._core
         changes = np.empty(len(core.states))
-        gain = _sweep(core, discount, self._step, self._ends, width, changes, values)
+        gain = _sweep(core, discount, self._ends, width, changes, values)
         if discount < 1:
             # Every later sweep would add about the same amount to each state of the core.
             values += gain * discount / (1 - discount)
@@ -66,7 +69,7 @@ class PartialEvaluation:
 
 @compiled_in_place
 def _peel(model: Model, pairs: Integers, arrivals: Integers, order: Integers) -> tuple[int, int]:
-    """Remove states that nothing leads to, until none is left. Count them, and the rest's entries."""
+    """Keep removing states that nothing leads to. Count them, and the entries of the rest."""
     entries = 0
     for pair in pairs:
         row, shift = model.rows[unsigned(pair)], model.shifts[unsigned(pair)]
@@ -108,7 +111,6 @@ def _pack(model: Model, pairs: Integers, core: Core) -> None:
 def _sweep(
     core: Core,
     discount: float,
-    step: float,
     ends: bool,
     width: float,
     changes: Floats,
@@ -116,7 +118,7 @@ def _sweep(
 ) -> float:
     """Returns the middle of the last sweep's changes or, if play can end, 0."""
     low = high = 0.0
-    for _ in range(MOST_SWEEPS):
+    for sweep in range(MOST_SWEEPS):
         low, high = (0.0, 0.0) if ends else (np.inf, -np.inf)
         for place in range(len(changes)):
             mean = 0.0
@@ -127,9 +129,11 @@ def _sweep(
             change = core.rewards[place] + discount * mean - values[unsigned(core.states[place])]
             changes[place] = change
             low, high = change if change < low else low, change if change > high else high
+        done = high - low <= width or sweep == MOST_SWEEPS - 1
+        step = 1.0 if done or ends or sweep < FULL_SWEEPS else DAMPED_STEP
         for place in range(len(changes)):
             values[unsigned(core.states[place])] += step * changes[place]
-        if high - low <= width:
+        if done:
             break
     return 0.0 if ends else (low + high) / 2
 

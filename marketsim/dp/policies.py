@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marketsim.arrays import Booleans, Floats, Integers
+from marketsim.arrays import Array, Floats, Integers
 from marketsim.dp.model import Model
 from marketsim.errors import InputError
 
@@ -83,6 +83,6 @@ def start_states(model: Model, starts: ArrayLike | None) -> Integers:
     return given.astype(np.int64)
 
 
-def for_pairs(model: Model, by_state: Floats | Booleans) -> Floats:
+def for_pairs(model: Model, by_state: Array) -> Array:
     """Each state's number, repeated for each of its pairs."""
     return np.repeat(by_state, np.diff(model.first_pair))

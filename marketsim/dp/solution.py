@@ -111,10 +111,8 @@ class Search:
         self, pairs: Integers, values: Floats, error_bound: float, biases: Floats | None = None
     ) -> Solution:
         """The solution, if its error bound shows it to be one."""
-        scale = max(
-            np.abs(values[np.isfinite(values)]).max(), np.abs(self.model.rewards[pairs]).max()
-        )
-        if not error_bound <= max(self.tolerance, WORST_ERROR) * scale + ROUNDING:
+        scale = max(np.abs(values[np.isfinite(values)]).max(), np.abs(self.model.rewards).max())
+        if not error_bound <= max(self.tolerance, WORST_ERROR) * scale:
             raise ConvergenceError(
                 f"Rounding leaves the values uncertain by {error_bound:.3g}, because rewards count "
                 "over too many periods. Give a `discount` further below 1."

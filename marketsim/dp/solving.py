@@ -2,6 +2,7 @@
 
 from typing import get_args
 
+from marketsim.dp.acyclic import solve_acyclic
 from marketsim.dp.criteria import criterion, discount_factor
 from marketsim.dp.episodes import maximise_total
 from marketsim.dp.improvement import improve_average, improve_discounted
@@ -21,10 +22,11 @@ def solve(
     max_iterations: int = 100_000,
     keep_iterations: bool = False,
 ) -> Solution:
-    """Maximise discounted reward or, with no `discount`, an episode's total or the long-run average.
+    """Maximise discounted reward or else an episode's total or the long-run average.
 
     The default `method` is modified policy iteration, which hands over to policy iteration where
-    it is slow. Iteration stops when every value is known to within `tolerance` of its own size, or
+    it is slow; a model without loops takes one backward sweep.
+    Iteration stops when every value is known to within `tolerance` of its own size, or
     as well as rounding allows.
     """
     kind = criterion(model, discount)
@@ -41,6 +43,8 @@ def solve(
         max_iterations,
         keep_iterations,
     )
+    if method is None and (solution := solve_acyclic(search)):
+        return solution
     if kind == "total":
         return maximise_total(search)
     found = greedy(model, model.rewards)[1] if method == "policy-iteration" else iterate(search)

@@ -33,7 +33,7 @@ class Lookahead:
         self, values: Floats, discount: float, rewarded: bool, leaders: Integers, rise: float
     ) -> Floats:
         self._shifts.fill(NO_SHIFT)
-        buffers = self._shifts, self._means, self._result
+        buffers = self._shifts, self._means, np.empty(len(leaders)), self._result
         _look_ahead(self._model, values, discount, rewarded, leaders, rise, *buffers)
         return self._result
 
@@ -56,7 +56,7 @@ def row_mean(model: Model, row: int, shift: int, values: Floats) -> float:
 
 
 @inline
-def _remembered_mean(
+def remembered_mean(
     model: Model, pair: int, values: Floats, shifts: Integers, means: Floats
 ) -> float:
     """Each row remembers its last shift and mean, so that equal pairs are summed once."""
@@ -65,6 +65,32 @@ def _remembered_mean(
         shifts[row], means[row] = shift, row_mean(model, row, shift, values)
     mean: float = means[row]
     return mean
+
+
+@inline
+def _four_in_a_row(model: Model, pair: int) -> bool:
+    """Whether four pairs share a row with consecutive shifts, as orders of 0, 1, 2 and 3 do."""
+    row, shift = model.rows[unsigned(pair)], model.shifts[unsigned(pair)]
+    for later in range(1, 4):
+        other = unsigned(pair + later)
+        if model.rows[other] != row or model.shifts[other] != shift + later:
+            return False
+    return True
+
+
+@inline
+def _four_means(model: Model, pair: int, values: Floats, result: Floats) -> None:
+    row, shift = model.rows[unsigned(pair)], model.shifts[unsigned(pair)]
+    first = second = third = fourth = 0.0
+    for entry in range(model.first_entry[row], model.first_entry[row + 1]):
+        successor = signed(model.successors[unsigned(entry)]) + shift
+        probability = model.probabilities[unsigned(entry)]
+        first += probability * values[unsigned(successor)]
+        second += probability * values[unsigned(successor + 1)]
+        third += probability * values[unsigned(successor + 2)]
+        fourth += probability * values[unsigned(successor + 3)]
+    result[unsigned(pair)], result[unsigned(pair + 1)] = first, second
+    result[unsigned(pair + 2)], result[unsigned(pair + 3)] = third, fourth
 
 
 @compiled_in_place
@@ -77,20 +103,33 @@ def _look_ahead(
     rise: float,
     shifts: Integers,
     means: Floats,
+    floors: Floats,
     result: Floats,
 ) -> None:
+    # A loop of their own lets the processor fetch several leaders' scattered rows at once.
+    for state in range(len(leaders)):
+        leader = leaders[state]
+        mean = remembered_mean(model, leader, values, shifts, means)
+        floors[state] = discount * mean + model.rewards[unsigned(leader)]
     for state in range(len(values)):
-        floor = -np.inf
-        if len(leaders):
-            leader = leaders[state]
-            mean = _remembered_mean(model, leader, values, shifts, means)
-            floor = discount * mean + model.rewards[unsigned(leader)]
-        for pair in range(model.first_pair[state], model.first_pair[state + 1]):
-            value = result[unsigned(pair)] + rise
-            if not value < floor:
-                value = discount * _remembered_mean(model, pair, values, shifts, means)
-                value += model.rewards[unsigned(pair)] if rewarded else 0.0
-            result[unsigned(pair)] = value
+        leader, floor = (leaders[state], floors[state]) if len(leaders) else (-1, -np.inf)
+        pair, last = model.first_pair[state], model.first_pair[state + 1]
+        while pair < last:
+            ceiling = result[unsigned(pair)] + rise
+            if pair == leader or ceiling < floor:
+                result[unsigned(pair)] = floor if pair == leader else ceiling
+                pair += 1
+                continue
+            count = 1
+            if pair + 3 < last and _four_in_a_row(model, pair):
+                count = 4
+                _four_means(model, pair, values, result)
+            else:
+                result[unsigned(pair)] = remembered_mean(model, pair, values, shifts, means)
+            for done in range(pair, pair + count):
+                reward = model.rewards[unsigned(done)] if rewarded else 0.0
+                result[unsigned(done)] = discount * result[unsigned(done)] + reward
+            pair += count
 
 
 @compiled_in_place

@@ -9,6 +9,7 @@ from numpy.testing import assert_allclose
 from quantecon.markov import DiscreteDP, backward_induction
 
 from marketsim import dp
+from marketsim.arrays import offsets, positions
 from marketsim.errors import ConvergenceError, InputError
 
 seeds = st.integers(0, 2**32)
@@ -215,3 +216,62 @@ def test_stages_of_a_mixed_policy_add_its_expected_rewards(dense):
 def test_a_horizon_out_of_range_is_refused(table, horizon):
     with pytest.raises(InputError, match="`horizon`"):
         dp.solve_stages(table((0, 0, 0, 1, 1)), horizon)
+
+
+@pytest.mark.parametrize("discount", [None, 0.9])
+@given(seed=seeds)
+def test_counting_time_in_the_state_gives_the_stage_values_in_one_sweep(dense, discount, seed):
+    problem = dense.random(seed, states=4)
+
+    def outcomes(state):
+        stage, place = state
+        following = [(stage + 1, to) if stage < 4 else None for to in range(4)]
+        return {
+            action: zip(chances, following, [problem.rewards[place, action]] * 4, strict=True)
+            for action, chances in enumerate(problem.transitions[place])
+        }
+
+    solution = dp.solve(dp.from_function(outcomes, np.ndindex(5, 4)).model, discount)
+    stages = dp.solve_stages(problem.model, 5, discount)
+    assert_allclose(solution.values, stages.values.ravel(), atol=1e-13)
+    assert solution.iterations == 1
+
+
+@every_method
+@pytest.mark.parametrize("discount", [None, 0.95])
+def test_pairs_that_share_a_shifted_row_solve_as_if_each_had_its_own(method, discount):
+    def outcomes(stock):
+        return {
+            order: [
+                (
+                    chance,
+                    max(stock - demand, 0) + order,
+                    5 * min(stock, demand) - stock - (order > 0),
+                )
+                for demand, chance in enumerate([0.1, 0.2, 0.4, 0.3])
+            ]
+            for order in range(13 - stock)
+        }
+
+    shared = dp.from_function(outcomes, range(13)).model
+    lengths = np.diff(shared.first_entry)[shared.rows]
+    entries = np.repeat(shared.first_entry[shared.rows], lengths) + positions(lengths)
+    separate = shared._replace(
+        rows=np.arange(shared.pairs, dtype=np.uint32),
+        shifts=np.zeros_like(shared.shifts),
+        first_entry=offsets(lengths),
+        successors=(shared.successors[entries] + np.repeat(shared.shifts, lengths)).astype(
+            np.uint32
+        ),
+        probabilities=shared.probabilities[entries],
+        ending=np.zeros(shared.pairs),
+    )
+    one, other = (dp.solve(model, discount, method=method) for model in (shared, separate))
+    assert len(shared.ending) == 4
+    assert (one.policy == other.policy).all()
+    assert_allclose(one.action_values, other.action_values, atol=1e-9)
+
+
+def test_values_that_rounding_would_swamp_are_an_error(table):
+    with pytest.raises(ConvergenceError, match="Rounding"):
+        dp.solve(table((0, 0, 1, 1, 1), (1, 0, 0, 1, 0)), 1 - 1e-13)
