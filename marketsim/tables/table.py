@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,10 @@ class Table(Settings):
         return list(self._frame())
 
     def rows(self, columns: Sequence[Column], *, field: str = "table") -> pd.DataFrame:
+        """The `columns` under our names, indexed by the row number that the user sees.
+
+        `field` is the scenario key, for messages. `attrs["ignored"]` lists the unused headers.
+        """
         frame = self._frame().rename(columns={b: a for a, b in (self.columns or {}).items()})
         result = pd.DataFrame(index=frame.index)
         for column in columns:
@@ -67,7 +71,21 @@ class Table(Settings):
         result.attrs["ignored"] = [name for name in frame if name not in result]
         return result
 
-    def wide(self, *, field: str, **options: Any) -> pd.DataFrame:
+    def wide(
+        self,
+        *,
+        field: str,
+        names: Sequence[str] | None = None,
+        quantity: Literal["power", "share"] | None = None,
+        low: float | None = None,
+        high: float | None = None,
+        gaps: Literal["refuse", "keep"] = "refuse",
+    ) -> pd.DataFrame:
+        """Every column but the time, as floats under their headers less any unit.
+
+        A header that matches one of `names` but for case and spacing takes that spelling. The
+        index, `attrs["hours"]` and the other options are those of `series`.
+        """
         frame = self._frame()
         result = frame.select_dtypes("number").astype(float).reset_index(drop=True)
         result.attrs["hours"] = None
@@ -78,8 +96,31 @@ class Table(Settings):
         return result
 
     def series(
-        self, *, field: str, aliases: Sequence[str] = ("demand", "load"), **options: Any
+        self,
+        *,
+        field: str,
+        aliases: Sequence[str] = ("demand", "load"),
+        quantity: Literal["power", "share"] | None = None,
+        low: float | None = None,
+        high: float | None = None,
+        gaps: Literal["refuse", "keep"] = "refuse",
+        daily_totals: bool = False,
     ) -> pd.Series:
+        """One column of floats: the user's `column`, the only one, or the one named like an alias.
+
+        A dated table gives an ascending, evenly spaced DatetimeIndex, and `attrs["hours"]` is the
+        length of a step. An undated one gives a RangeIndex and None.
+
+        Args:
+            field: The scenario key, for messages.
+            aliases: What the column is commonly called.
+            quantity: "power" gives MW from kW, GW or energy per step. "share" gives fractions
+                from percentages.
+            low: The lowest value allowed.
+            high: The highest value allowed.
+            gaps: Whether blank cells and missing steps are refused, or kept as NaN.
+            daily_totals: Add up the rows of each day, as for a list of sales.
+        """
         frame = self.wide(field=field)
         for name in [self.column] if self.column else frame if frame.shape[1] == 1 else aliases:
             if name in frame:
