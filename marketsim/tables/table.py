@@ -1,99 +1,48 @@
 """The setting that names a table, and the three ways to read it."""
 
-from collections.abc import Sequence
-from pathlib import Path
-from typing import Any, Literal
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Literal
 
-import numpy as np
 import pandas as pd
-from pydantic import model_validator
 
-from marketsim.errors import InputError, suggestion
-from marketsim.settings import InputPath, Settings
+from marketsim.errors import InputError
 from marketsim.tables.columns import Column
+from marketsim.tables.options import TableOptions
+from marketsim.tables.rows import read_rows
+from marketsim.tables.series import Request, choose_all, choose_one, read_series
+from marketsim.tables.sheet import Sheet
+from marketsim.tables.sources import open_sheet
 
 
-class Table(Settings):
-    """A table: inline rows, a file name, or a file with options."""
+class Table(TableOptions):
+    """A table: inline rows, a list of numbers, a DataFrame, a file name, or a file with options."""
 
-    file: InputPath | None = None
-    inline: list[dict[str, Any]] | list[float] | None = None
-    column: str | None = None
-    columns: dict[str, str] | None = None
-
-    @model_validator(mode="before")
-    @classmethod
-    def _from_short_forms(cls, given: Any) -> Any:
-        if isinstance(given, str | Path):
-            return {"file": given}
-        if isinstance(given, pd.Series):
-            return {"inline": given.tolist()}
-        if isinstance(given, pd.DataFrame):
-            return {"inline": given.to_dict("records")}
-        if isinstance(given, list | tuple | np.ndarray):
-            return {"inline": list(given)}
-        return given
-
-    @property
-    def name(self) -> str:
-        return self.file.name if self.file else "the inline table"
-
-    def _frame(self) -> pd.DataFrame:
-        if self.file:
-            frame = pd.read_csv(self.file)
-            return frame.set_axis(frame.index + 2)
-        frame = pd.DataFrame(self.inline).rename(columns={0: "value"})
-        return frame.set_axis(frame.index + 1)
+    @contextmanager
+    def _opened(self, field: str, likely: Sequence[str]) -> Iterator[Sheet]:
+        """The sheet. Any fault found in it is reported with the field and the file."""
+        try:
+            sheet = open_sheet(self, likely)
+            if not len(sheet.rows):
+                raise InputError("it has no rows of data.")
+            yield sheet
+        except InputError as error:
+            joint = "," if str(error).startswith(("row ", "column ")) else ":"
+            raise InputError(f"{field}: {self.name}{joint} {error}") from None
 
     def headers(self, *, field: str = "table") -> list[str]:
-        return list(self._frame())
+        """The headers as the table spells them."""
+        with self._opened(field, ()) as sheet:
+            return [cells.header.text for cells in sheet.columns]
 
     def rows(self, columns: Sequence[Column], *, field: str = "table") -> pd.DataFrame:
         """The `columns` under our names, indexed by the row number that the user sees.
 
         `field` is the scenario key, for messages. `attrs["ignored"]` lists the unused headers.
         """
-        frame = self._frame().rename(columns={b: a for a, b in (self.columns or {}).items()})
-        result = pd.DataFrame(index=frame.index)
-        for column in columns:
-            found = [name for name in (column.name, *column.aliases) if name in frame]
-            if not found and column.default is ...:
-                raise InputError(f"{field}: {self.name} has no column {column.name!r}.")
-            values = frame[found[0]] if found else pd.Series(None, frame.index, dtype=object)
-            if column.default is not ...:
-                values = values.astype(object).where(values.notna(), column.default)
-            if column.kind == "time":
-                values = pd.to_datetime(values)
-            elif column.kind == "number" or values.notna().all():
-                kinds = {"text": str, "number": float, "whole": int, "flag": bool}
-                values = values.astype(kinds[column.kind])
-            result[column.name] = values
-        result.attrs["ignored"] = [name for name in frame if name not in result]
-        return result
-
-    def wide(
-        self,
-        *,
-        field: str,
-        names: Sequence[str] | None = None,
-        quantity: Literal["power", "share"] | None = None,
-        low: float | None = None,
-        high: float | None = None,
-        gaps: Literal["refuse", "keep"] = "refuse",
-    ) -> pd.DataFrame:
-        """Every column but the time, as floats under their headers less any unit.
-
-        A header that matches one of `names` but for case and spacing takes that spelling. The
-        index, `attrs["hours"]` and the other options are those of `series`.
-        """
-        frame = self._frame()
-        result = frame.select_dtypes("number").astype(float).reset_index(drop=True)
-        result.attrs["hours"] = None
-        for name in ("time", "date", "datetime"):
-            if name in frame:
-                result.index = pd.DatetimeIndex(frame[name])
-                result.attrs["hours"] = result.index.diff().median() / pd.Timedelta(hours=1)
-        return result
+        likely = [name for column in columns for name in (column.name, *column.aliases)]
+        with self._opened(field, likely) as sheet:
+            return read_rows(sheet, columns)
 
     def series(
         self,
@@ -109,7 +58,7 @@ class Table(Settings):
         """One column of floats: the user's `column`, the only one, or the one named like an alias.
 
         A dated table gives an ascending, evenly spaced DatetimeIndex, and `attrs["hours"]` is the
-        length of a step. An undated one gives a RangeIndex and None.
+        length of a step. An undated one gives a RangeIndex, and None unless the step is known.
 
         Args:
             field: The scenario key, for messages.
@@ -121,8 +70,26 @@ class Table(Settings):
             gaps: Whether blank cells and missing steps are refused, or kept as NaN.
             daily_totals: Add up the rows of each day, as for a list of sales.
         """
-        frame = self.wide(field=field)
-        for name in [self.column] if self.column else frame if frame.shape[1] == 1 else aliases:
-            if name in frame:
-                return frame[name]
-        raise InputError(f"{field}: set `column` for {self.name}. {suggestion(self.column, frame)}")
+        request = Request(quantity, low, high, gaps, daily_totals)
+        with self._opened(field, aliases) as sheet:
+            frame = read_series(sheet, choose_one(sheet, aliases), request)
+        return frame.iloc[:, 0]
+
+    def wide(
+        self,
+        *,
+        field: str,
+        names: Sequence[str] | None = None,
+        quantity: Literal["power", "share"] | None = None,
+        low: float | None = None,
+        high: float | None = None,
+        gaps: Literal["refuse", "keep"] = "refuse",
+    ) -> pd.DataFrame:
+        """Every column of numbers, as floats under their headers less any unit.
+
+        A header that matches one of `names` but for case and spacing takes that spelling. The
+        index, `attrs["hours"]` and the other options are those of `series`.
+        """
+        request = Request(quantity, low, high, gaps)
+        with self._opened(field, names or ()) as sheet:
+            return read_series(sheet, choose_all(sheet, names or ()), request)
