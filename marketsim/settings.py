@@ -91,7 +91,9 @@ Grid: TypeAlias = Annotated[
 """A list of numbers or a `Span`, as the sorted distinct numbers."""
 
 
-def _find_input(path: Path, info: ValidationInfo) -> Path:
+def find_input(given: Path | str, info: ValidationInfo) -> Path:
+    """The file or folder that a scenario names."""
+    path = Path(given)
     folder = Path((info.context or {}).get("folder", "."))
     # A path given with --set for a shipped scenario is in the user's folder, not the scenario's.
     for candidate in (folder / path.expanduser(), path):
@@ -103,5 +105,5 @@ def _find_input(path: Path, info: ValidationInfo) -> Path:
     raise ValueError(f"there is no file {str(path)!r} in {folder.resolve()}. {hint}")
 
 
-InputPath: TypeAlias = Annotated[Path, AfterValidator(_find_input)]
+InputPath: TypeAlias = Annotated[Path, AfterValidator(find_input)]
 """A file or folder that exists. Results record a hash of every one in a scenario."""

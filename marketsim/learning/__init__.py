@@ -1,0 +1,1 @@
+"""Choosing and learning over tables of action values. It knows no market."""

@@ -1,0 +1,76 @@
+"""Keeping each row's greedy action up to date, so that most periods never scan a row."""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from marketsim.arrays import Record
+from marketsim.jit import inline, unsigned
+from marketsim.learning.memory import Memory
+from marketsim.learning.streams import uniform
+
+Revalue: TypeAlias = Callable[[Memory, Record, int, int, float], None]
+"""(memory, me, row, pair, change): the one way in which a rule changes a value."""
+
+
+@inline
+def rescan(memory: Memory, row: Record) -> int:
+    """The best pair, which is the greedy one if none beats it. It renews the runner-up."""
+    best = unsigned(row.greedy)
+    top, second = memory.values[best], -np.inf
+    for pair in range(unsigned(row.first), unsigned(row.first) + unsigned(row.count)):
+        value = memory.values[pair]
+        if value > top:
+            best, top, second = pair, value, top
+        elif value > second and pair != best:
+            second = value
+    row.runner_up = second
+    return best  # type: ignore[no-any-return]
+
+
+@inline
+def crown(memory: Memory, row: Record, pair: int) -> None:
+    """Make `pair` the row's greedy one."""
+    if pair != row.greedy:
+        row.greedy = pair
+        memory.clock[0].changed = memory.clock[0].period
+
+
+@inline
+def revalue(memory: Memory, me: Record, number: int, pair: int, change: float) -> None:
+    row = memory.rows[number]
+    value = memory.values[pair] + change
+    memory.values[pair] = value
+    if pair == row.greedy:
+        if value <= row.runner_up:
+            crown(memory, row, rescan(memory, row))
+    elif value > row.runner_up:
+        top = memory.values[row.greedy]
+        row.runner_up = min(value, top)
+        if value > top:
+            crown(memory, row, pair)
+
+
+@inline
+def fair_greedy(memory: Memory, me: Record, row: Record) -> int:
+    """The greedy pair or, where others have the same value, any of them with equal chance."""
+    chosen = unsigned(row.greedy)
+    top = memory.values[chosen]
+    if top <= row.runner_up:
+        ties = 0
+        for pair in range(unsigned(row.first), unsigned(row.first) + unsigned(row.count)):
+            if memory.values[pair] == top:
+                ties += 1
+                if ties == 1 or uniform(me) * ties < 1:
+                    chosen = pair
+    return chosen  # type: ignore[no-any-return]
+
+
+@inline
+def settle_rows(memory: Memory, me: Record) -> None:
+    """Find the greedy pair of each of an agent's rows afresh, breaking ties at random."""
+    for number in range(me.first_row, me.first_row + me.row_count):
+        row = memory.rows[number]
+        row.greedy = rescan(memory, row)
+        row.greedy = fair_greedy(memory, me, row)

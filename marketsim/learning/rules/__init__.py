@@ -1,0 +1,17 @@
+"""The learning rules, by the name that a scenario gives as `rule`."""
+
+from marketsim.learning.rule import Rule
+from marketsim.registry import Registry
+
+RULES: Registry[Rule] = Registry(
+    __name__,
+    "rule",
+    {
+        "bandit": "bandit.Bandit",
+        "q-learning": "q_learning.QLearning",
+        "sarsa": "sarsa.Sarsa",
+        "fixed": "fixed.Fixed",
+        "optimal": "optimal.Optimal",
+        "follow": "follow.Follow",
+    },
+)

@@ -1,0 +1,77 @@
+"""The temporal-difference error, and the one-step update by it.
+
+    δ = r − ρ + γ Q(s', a') − Q(s, a)        ρ ← ρ + η α δ        Q(s, a) ← Q(s, a) + α δ
+
+The reward rate ρ stays at 0 in the textbook form, with a discount or in episodes. It is learned in
+the differential form, for the long-run average with γ = 1, and when rewards are centred.
+"""
+
+from functools import cache
+from typing import ClassVar
+
+from marketsim.arrays import Record
+from marketsim.errors import InputError
+from marketsim.jit import inline
+from marketsim.learning.memory import Experience, Fields, Memory
+from marketsim.learning.mind import Mind
+from marketsim.learning.rule import Learn
+from marketsim.learning.task import Task
+from marketsim.learning.values import Updating, ValueRule
+from marketsim.settings import Positive
+
+
+@inline
+def td_error(
+    memory: Memory, me: Record, experience: Experience, onward: float, step_size: float
+) -> float:
+    """δ, where `onward` is the next decision's value. It also moves the reward rate."""
+    error: float = (
+        experience.reward - me.rate + experience.weight * onward - memory.values[experience.pair]
+    )
+    if me.rate_step:
+        me.rate += me.rate_step * step_size * error
+    return error
+
+
+@cache
+def one_step(updating: Updating) -> Learn:
+    step_size_of, revalue = updating
+
+    @inline
+    def learn(memory: Memory, me: Record, experience: Experience, now: int) -> None:
+        step_size = step_size_of(memory, me, experience.pair, now)
+        error = td_error(memory, me, experience, memory.values[experience.next_pair], step_size)
+        revalue(memory, me, experience.row, experience.pair, step_size * error)
+
+    return learn
+
+
+class TemporalDifference(ValueRule):
+    """A rule that learns each value from the reward and the value that follows."""
+
+    centre_rewards: bool = False
+    """With a `discount`, take the learned reward rate off each reward, which speeds learning."""
+    rate_step: Positive = 0.001
+    """η: how far the reward rate moves, relative to a value."""
+
+    fields: ClassVar[Fields] = {"rate": "f8", "rate_step": "f8"}
+
+    def centres(self, task: Task) -> bool:
+        """Whether it learns a reward rate."""
+        if self.centre_rewards and task.episodic:
+            raise InputError(
+                "`centre_rewards` would change which policy is best in a problem that ends. "
+                "Leave it out."
+            )
+        return self.centre_rewards or task.averages
+
+    def prepare(self, mind: Mind) -> None:
+        super().prepare(mind)
+        mind.write(rate_step=self.rate_step if self.centres(mind.task) else 0)
+
+    def spell_update(self, task: Task, onward: str) -> str:
+        """The one-step equation, with `onward` as the next decision's value."""
+        discounted = onward if task.discount in (None, 1) else f"γ {onward}"
+        if not self.centres(task):
+            return f"Q(s,a) ← Q(s,a) + α δ, with δ = r + {discounted} − Q(s,a)"
+        return f"Q(s,a) ← Q(s,a) + α δ and ρ ← ρ + η α δ, with δ = r − ρ + {discounted} − Q(s,a)"
