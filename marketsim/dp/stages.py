@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from marketsim.arrays import Floats, Integers
 from marketsim.dp.criteria import discount_factor
 from marketsim.dp.model import Model
-from marketsim.dp.policies import choices
+from marketsim.dp.policies import choices, for_pairs
 from marketsim.dp.sweeps import Lookahead, greedy
 from marketsim.errors import InputError
 
@@ -46,6 +46,15 @@ def evaluate_stages(model: Model, policy: ArrayLike, discount: float | None = No
         later = np.add.reduceat(weights * lookahead(later, factor)[pairs], first[:-1])
         values[stage] = later
     return values
+
+
+def stage_shortfalls(model: Model, values: Floats, discount: float | None = None) -> Floats:
+    """At each stage, what each pair loses against the optimum, whose `values` are given."""
+    factor, lookahead = discount_factor(discount), Lookahead(model)
+    result = np.empty((len(values), model.pairs))
+    for stage, later in enumerate([*values[1:], np.zeros(model.states)]):
+        result[stage] = for_pairs(model, values[stage]) - lookahead(later, factor)
+    return np.maximum(result, 0, out=result)
 
 
 def _table(model: Model, horizon: int) -> Floats:

@@ -1,0 +1,1 @@
+"""The market contract, the period loop, the Mesa model, and the exact graders."""

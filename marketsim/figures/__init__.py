@@ -1,0 +1,1 @@
+"""The shared look, and figures that several markets use."""

@@ -1,0 +1,31 @@
+"""A figure that a market offers. Drawing code needs no import of Matplotlib at run time."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+import pandas as pd
+
+from marketsim.figures.view import View
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+LEARNED, BENCHMARK, ACCENT, MUTED = "#0072b2", "#222222", "#d55e00", "#999999"
+
+
+class Panel(NamedTuple):
+    """One chart. `draw` labels its axes with units; the title and the legend are added for it."""
+
+    name: str
+    """Its file's name, without a suffix."""
+    title: str
+    draw: Callable[[View, "Axes"], None]
+    needs: tuple[str, ...] = ()
+    """It is left out unless the results have all of these tables or metrics."""
+
+
+def draw_spread(axes: "Axes", course: pd.DataFrame, label: str, colour: str = LEARNED) -> None:
+    """The median of the columns over the index, in a band that holds the middle 80% of them."""
+    low, middle, high = course.quantile([0.1, 0.5, 0.9], axis=1).to_numpy()
+    axes.fill_between(course.index, low, high, color=colour, alpha=0.2, linewidth=0)
+    axes.plot(course.index, middle, color=colour, label=label)
