@@ -36,7 +36,7 @@ def align(series: Mapping[str, Any]) -> dict[str, Any]:
                 f"{duration(attrs['hours'])}, which another series has. Trim it to whole steps."
             )
         index = index[:: round(factor)]
-    aligned = {}
+    aligned: dict[str, Any] = {}
     for name, each in series.items():
         if name in dated:
             values = _on_axis(name, each, index, attrs, _label(lead, series[lead]))

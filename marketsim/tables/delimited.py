@@ -72,7 +72,7 @@ def _find_separator(top: str) -> str:
     """The separator that leaves the most numbers and dates whole, and then splits the most rows."""
     if stated := re.match(r'"?sep=([\t;|,: ])"?[\r\n]', top):
         return stated[1]
-    top = "\n".join(top.splitlines()[:HEAD_ROWS])
+    top = "\n".join(re.split(r"\r\n?|\n", top, maxsplit=HEAD_ROWS)[:HEAD_ROWS])
     present = [separator for separator in SEPARATORS if separator in top] or [","]
 
     def merit(separator: str) -> tuple[int, int]:
@@ -109,10 +109,12 @@ def _read_body(text: str, separator: str, heading: Heading, options: TableOption
         raise InputError(f"row {count}: {OPEN_QUOTE}")
     if uneven:
         table = _with_uneven_rows(table, uneven, separator, heading)
+    count -= 2 if text.endswith("\n") else 1  # the blank rows added above
+    spaced_quotes = f'{separator} "' in text[:HEAD_CHARACTERS]
     columns = []
-    for header, column in zip(heading.headers, table.slice(heading.rows).columns, strict=True):
+    for header, column in zip(heading.headers, table[heading.rows : count].columns, strict=True):
         cells = column.combine_chunks()
-        if f'{separator} "' in text[:HEAD_CHARACTERS]:
+        if spaced_quotes:
             cells = pc.replace_substring_regex(cells, r'^ +"(.*)" *$', r"\1")
         columns.append(Cells(header, pc.utf8_trim_whitespace(cells)))
     return Sheet(columns, np.arange(heading.rows, count) + 1, options, separator)

@@ -34,14 +34,15 @@ class Header:
         text = self.text[:LONGEST_HEADER]
         for match in _BRACKETS.finditer(text):
             unit = (match[1] or match[2] or "").removeprefix("in ")
-            if match[2] is not None or (len(unit) > 1 and parse_unit(unit)) or unit in "%€$£W":
+            is_unit = parse_unit(unit) or re.match(r"(1[.,' ]?000 ?[kMG]W|[kMG]Wh ?/)", unit)
+            if match[2] is not None or (is_unit and (len(unit) > 1 or unit in "%€$£W")):
                 return text[: match.start()].strip() or text, unit
-        if match := _SUFFIX.search(text):
-            unit = match[1].replace("_", " ")
+        if suffix := _SUFFIX.search(text):
+            unit = suffix[1].replace("_", " ")
             known = parse_unit(unit)
             # A lone letter after a name is more often a label, as in "Block W".
             if known and known.measure != "other" and (len(unit) > 1 or unit == "%"):
-                return text[: match.start()], unit
+                return text[: suffix.start()], unit
         return self.text, text if len(text) > 1 and parse_unit(text) else ""
 
     @property

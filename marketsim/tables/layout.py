@@ -19,6 +19,7 @@ from marketsim.tables.units import parse_unit
 HEAD_ROWS = 100
 HEAD_COLUMNS = 30
 FOOT_ROWS = 20
+LONGEST_VALUE = 100
 _REMARK = re.compile(r"#\s|```|\*|//|©|(sources?|notes?|quelle|stand)\b.*:|sep=.$", re.I)
 _TOTAL = re.compile(
     r"(grand |sub)?(totals?|sum|summe|gesamt(summe|ergebnis)?|insgesamt|totaa?le?|somme)\W*", re.I
@@ -34,6 +35,8 @@ class Heading(NamedTuple):
 
 def kind_of(cell: str) -> str:
     """What a cell looks like: "blank", "number", "time" or "word"."""
+    if len(cell) > LONGEST_VALUE:
+        return "word"
     if is_missing(cell):
         return "blank"
     return "number" if looks_like_number(cell) else "time" if looks_like_time(cell) else "word"

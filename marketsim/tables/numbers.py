@@ -6,7 +6,6 @@ user's setting, the column's own cells, the other columns, and a comma between c
 
 import re
 import unicodedata
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -15,7 +14,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from marketsim.errors import InputError
-from marketsim.tables.headers import key
+from marketsim.tables.headers import key, tidy
 from marketsim.tables.sheet import Cells, Sheet, distinct, groups, is_missing, mask, matches, quoted
 from marketsim.tables.units import CURRENCY, factor, parse_unit
 
@@ -38,9 +37,8 @@ def _notation(decimal: str, thousands: str) -> str:
 
 NOTATIONS = {".": _notation(".", ","), ",": _notation(",", ".")}
 _EITHER = re.compile("|".join(NOTATIONS.values()), re.I)
-_UNCLEAR_POINT = r"[+-]?[1-9][0-9]{0,2}\.[0-9]{3}"
+_UNCLEAR = r"[+-]?[1-9][0-9]{0,2}[.,][0-9]{3}"
 _OTHER_MARK = {".": ",", ",": "."}
-LONGEST_NUMBER = 100
 
 
 def _plain(cell: str) -> str:
@@ -49,7 +47,9 @@ def _plain(cell: str) -> str:
 
 def looks_like_number(cell: str) -> bool:
     """Whether a cell is a number in some notation, with or without a unit."""
-    parts = _NUMBER.match(cell if cell.isascii() else _plain(cell[:LONGEST_NUMBER]))
+    if _EITHER.fullmatch(cell):
+        return True
+    parts = _NUMBER.match(cell if cell.isascii() else _plain(cell))
     if not parts or not _EITHER.fullmatch(parts["digits"]):
         return False
     return not parts["unit"] or parse_unit(parts["unit"]) is not None
@@ -64,6 +64,8 @@ def read_numbers(
     if values is None:
         values, units, places = _written_numbers(sheet, cells)
     stated = _stated_unit(sheet, cells, name)
+    if stated is None and name != cells.header.name and tidy(name) == cells.header.text:
+        stated = ""  # What looks like a unit is part of the name, as in "Solar 50 MW".
     common = cells.header.unit if stated is None else stated
     factors = []
     for given in [each or common for each in units]:
@@ -86,7 +88,7 @@ def read_numbers(
         values = np.where(scales < 1, values / (1 / scales), values * scales)
     if np.isinf(values).any():
         raise sheet.fault(cells, np.isinf(values).argmax(), "{} is not a finite number.")
-    return values
+    return np.asarray(values, dtype=float)
 
 
 def _stated_unit(sheet: Sheet, cells: Cells, name: str) -> str | None:
@@ -107,19 +109,25 @@ def _written(cells: Cells) -> Any:
 
 
 def _plain_numbers(sheet: Sheet, cells: Cells) -> NDArray[np.float64] | None:
-    """The column at the speed of one cast, if it is written as programs write numbers."""
-    with suppress(pa.ArrowInvalid):
-        values = pc.if_else(cells.filled, cells.text, None).cast(pa.float64())
-        written = _written(cells)
-        pointed = written.filter(pc.match_substring(written, "."))
-        mark = _stated_mark(sheet)
-        clear = not len(pointed) or mark == "."
-        if not clear and mark is None:
-            unclear = matches(pointed, _UNCLEAR_POINT)
-            clear = not unclear.any() or (sheet.separator == "," and not unclear.all())
-        if clear:
-            return np.array(values.to_numpy(zero_copy_only=False), dtype=float)
-    return None
+    """The column at the speed of one cast, if it has one mark, and that is clearly the decimal."""
+    written, text = _written(cells), cells.text
+    marked = {mark: written.filter(pc.match_substring(written, mark)) for mark in NOTATIONS}
+    mark = "," if len(marked[","]) else "."
+    if len(marked[_OTHER_MARK[mark]]):
+        return None
+    if len(marked[mark]) and (stated := _stated_mark(sheet)) != mark:
+        # As in `_decimal_mark`, a point outside a file of commas must agree with other columns.
+        needs_all = mark == "." and sheet.separator != ","
+        unclear = matches(marked[mark] if needs_all else marked[mark][:1000], _UNCLEAR)
+        if stated or (unclear.any() if needs_all else unclear.all()):
+            return None
+    if mark == ",":
+        text = pc.replace_substring(text, ",", ".")
+    try:
+        values = pc.if_else(cells.filled, text, None).cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+    return np.array(values.to_numpy(zero_copy_only=False), dtype=float)
 
 
 def _split_numbers(text: Any) -> dict[str, Any]:

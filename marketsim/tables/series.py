@@ -1,5 +1,6 @@
 """Reading a sheet as numbers over time."""
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
@@ -47,6 +48,10 @@ def _mostly(cells: Cells, test: Callable[[str], bool]) -> bool:
     return 0 < len(sample) <= 2 * sum(map(test, sample))
 
 
+def _has_a_year(cell: str) -> bool:
+    return bool(re.search(r"\b(19|20)\d\d\b", cell)) and not looks_like_number(cell)
+
+
 def _is_dated(cells: Cells) -> bool:
     named = cells.header.spellings[-1] in TIME_HEADERS
     coded = named and bool(cells.sample) and all(map(looks_like_coded_date, cells.sample))
@@ -60,8 +65,7 @@ def _date_column(sheet: Sheet) -> Cells | None:
     found = [cells for cells in sheet.columns if _is_dated(cells)]
     for cells in [] if found else sheet.columns:
         # Passing over dates that we cannot read would hide the gaps between them.
-        named = cells.header.spellings[-1] in ("date", "datetime", "timestamp", "datum")
-        if named and cells.sample and not _mostly(cells, looks_like_number):
+        if cells.header.spellings[-1] in TIME_HEADERS and _mostly(cells, _has_a_year):
             return cells
     return min(found, key=_rank_as_start, default=None)
 
@@ -71,9 +75,8 @@ def _rank_as_start(cells: Cells) -> tuple[bool, bool]:
     return name.startswith(END_HEADERS) or name.endswith(END_HEADERS), name not in TIME_HEADERS
 
 
-def _value_columns(sheet: Sheet) -> list[Cells]:
+def _value_columns(sheet: Sheet, when: Cells | None) -> list[Cells]:
     """The columns that neither tell the time, count the rows, nor hold only words."""
-    when = _date_column(sheet)
     found = [
         cells
         for cells in sheet.columns
@@ -93,7 +96,7 @@ def choose_one(sheet: Sheet, aliases: Sequence[str]) -> dict[str, Cells]:
         found = [sheet.chosen(asked, "column")]
     else:
         named = (cells for name in aliases for cells in sheet.named(name, exact_first=False))
-        found = list(dict.fromkeys(named)) or _value_columns(sheet)
+        found = list(dict.fromkeys(named)) or _value_columns(sheet, _date_column(sheet))
         found = [cells for cells in found if cells.sample] or found
     if not found and len(sheet.columns) == 1 and not _is_dated(sheet.columns[0]):
         found = sheet.columns
@@ -119,7 +122,8 @@ def choose_all(sheet: Sheet, names: Sequence[str]) -> dict[str, Cells]:
     for name in sorted(names, key=lambda name: name not in headers):
         for cells in [] if name in taken else sheet.named(name):
             ours.setdefault(cells, name)
-    wanted = {*_value_columns(sheet), *ours} - {_date_column(sheet)}
+    when = _date_column(sheet)
+    wanted = {*_value_columns(sheet, when), *ours} - {when}
     if sheet.options.column:
         wanted = {sheet.chosen(sheet.options.column, "column")}
     chosen: dict[str, Cells] = {}
@@ -135,11 +139,20 @@ def choose_all(sheet: Sheet, names: Sequence[str]) -> dict[str, Cells]:
 def read_series(sheet: Sheet, columns: dict[str, Cells], request: Request) -> pd.DataFrame:
     """The `columns` as floats on evenly spaced steps."""
     when = _date_column(sheet)
-    if when is None:
+    clocks = (
+        []
+        if when or request.daily_totals
+        else [cells for cells in sheet.columns if _mostly(cells, looks_like_time_of_day)]
+    )
+    if when is None and not clocks:
         line = timeline.undated(sheet)
     else:
         blank = np.logical_and.reduce([cells.missing for cells in columns.values()])
-        times = _times(sheet, when, any_day=not request.daily_totals)
+        if when is None:
+            when = min(clocks, key=_rank_as_start)
+            times = _times_without_dates(sheet, when)
+        else:
+            times = _times(sheet, when, any_day=not request.daily_totals)
         line = timeline.dated(sheet, when, times, blank, daily=request.daily_totals)
     unit = "MW" if request.quantity == "power" else request.quantity
     placed = {}
@@ -153,7 +166,7 @@ def read_series(sheet: Sheet, columns: dict[str, Cells], request: Request) -> pd
         if request.gaps == "refuse" and np.isnan(totals).any():
             raise _gap(sheet, cells, totals, line)
         placed[name] = totals
-    frame = pd.DataFrame(placed, index=line.index)
+    frame = pd.DataFrame(placed, index=line.labels)
     used = {when, *columns.values()}
     frame.attrs = {
         "hours": line.hours,
@@ -183,10 +196,17 @@ def _times(sheet: Sheet, when: Cells, *, any_day: bool) -> Times:
     return times
 
 
+def _times_without_dates(sheet: Sheet, when: Cells) -> Times:
+    """Times of day alone still give the step. A new day begins wherever the time goes back."""
+    since_midnight = read_times_of_day(sheet, when)
+    days = np.cumsum(np.diff(since_midnight.astype(np.int64), prepend=0) < 0)
+    return Times(days.astype("M8[D]") + since_midnight, day_known=False)
+
+
 def _on_steps(values: NDArray[np.float64], line: timeline.Timeline) -> NDArray[np.float64]:
     """The sum of each step's rows: NaN if it has none, or one is blank."""
     real = line.steps >= 0
-    steps, count = line.steps[real], len(line.index)
+    steps, count = line.steps[real], len(line.labels)
     totals = np.bincount(steps, values[real], count)
     return np.where(np.bincount(steps, minlength=count) > 0, totals, np.nan)
 
@@ -225,7 +245,7 @@ def _gap(
 ) -> InputError:
     gaps = np.isnan(totals)
     step = int(gaps.argmax())
-    at = f" at {line.index[step]}" if isinstance(line.index, pd.DatetimeIndex) else ""
+    at = f" at {line.labels[step]}" if isinstance(line.labels, pd.DatetimeIndex) else ""
     count = f", the first of {gaps.sum():,} missing steps" if gaps.sum() > 1 else ""
     remedy = 'Complete the series, or set `fill` to "interpolate", "previous" or "zero".'
     rows = np.flatnonzero((line.steps == step) & cells.missing)

@@ -15,7 +15,7 @@ from marketsim.tables.headers import Header, key, tidy
 from marketsim.tables.options import TableOptions
 
 MISSING = frozenset(("", "-", "--", "–", "—", "na", "n/a", "n.a.", "n/e", "nan", "null", "#n/a"))
-SAMPLED_CELLS = 40
+SAMPLED_CELLS = 24
 QUOTED_LENGTH = 60
 
 
@@ -49,6 +49,12 @@ def distinct(text: Any) -> tuple[Any, NDArray[np.intp]]:
     return encoded.dictionary, encoded.indices.to_numpy().astype(np.intp)
 
 
+def as_text(cell: Any) -> str:
+    """A Python value as a cell's text."""
+    # A workbook stores the bus named 1 as the number 1.0.
+    return str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell).strip()
+
+
 def quoted(text: str) -> str:
     """A user's text as a message shows it."""
     return repr(text if len(text) <= QUOTED_LENGTH else text[:QUOTED_LENGTH] + "...")
@@ -63,6 +69,12 @@ class Cells:
     """An Arrow array of trimmed text, empty where the cell is blank."""
     stored: NDArray[np.bool_] | None = None
     """The cells that were stored as numbers, whose point is certainly a decimal point."""
+
+    @classmethod
+    def of(cls, header: Header, values: Sequence[Any]) -> Self:
+        """A column of Python values."""
+        stored = np.array([type(value) in (float, int) for value in values], dtype=bool)
+        return cls(header, pa.array([as_text(value) for value in values], pa.string()), stored)
 
     @cached_property
     def filled(self) -> NDArray[np.bool_]:

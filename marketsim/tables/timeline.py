@@ -24,7 +24,7 @@ CLOCK_RULES = (
 class Timeline(NamedTuple):
     """Evenly spaced steps, and where each row falls."""
 
-    index: pd.Index
+    labels: pd.Index
     steps: NDArray[np.int64]
     """The step of each row, or -1 for a blank row at a time that the clocks skipped."""
     hours: float | None
@@ -48,7 +48,7 @@ def dated(
     clock = times.clock.astype(np.int64)
     if daily:
         clock = clock // DAY * DAY
-    if (months := _months(clock)) is not None:
+    if times.day_known and (months := _months(clock)) is not None:
         start = np.datetime64(int(months.min()), "M")
         index = pd.date_range(start, periods=int(np.ptp(months)) + 1, freq="MS", unit="s")
         line = Timeline(index, months - months.min(), MEAN_MONTH_HOURS)
@@ -63,7 +63,7 @@ def dated(
             f"{{}} is also the time of row {earlier}. Remove one, choose among the rows with "
             "`where`, or set `timezone` if the clocks changed.",
         )
-    return line if times.day_known else line._replace(index=pd.RangeIndex(len(line.index)))
+    return line if times.day_known else line._replace(labels=pd.RangeIndex(len(line.labels)))
 
 
 def _months(clock: NDArray[np.int64]) -> NDArray[np.int64] | None:
@@ -72,9 +72,8 @@ def _months(clock: NDArray[np.int64]) -> NDArray[np.int64] | None:
         return None
     for shift in (0, 1):
         days = (clock // DAY + shift).astype("M8[D]")
-        months = days.astype("M8[M]")
-        if (days == months).all():
-            return months.astype(np.int64) - shift
+        if all((part == part.astype("M8[M]")).all() for part in (days[:1], days[-1:], days)):
+            return days.astype("M8[M]").astype(np.int64) - shift
     return None
 
 

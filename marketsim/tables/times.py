@@ -86,7 +86,7 @@ def looks_like_time(cell: str) -> bool:
 
 def looks_like_date(cell: str) -> bool:
     """Whether a cell is a date, with or without a time."""
-    return _TIME.match(" ".join(cell.lower().split())) is not None
+    return len(cell) > 5 and _TIME.match(" ".join(cell.lower().split())) is not None
 
 
 def looks_like_time_of_day(cell: str) -> bool:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 PREFIXES = {"": 1e-6, "k": 1e-3, "m": 1.0, "g": 1e3, "t": 1e6}
 CURRENCY = r"us\$|[$€£¥₹]|eur(?:os?)?|usd|gbp|chf|[dns]ek|dkk|nok|pln|czk|[ac][ua]d|jpy|inr"
 COINS = r"ct|cents?|c|p|¢"
+WATTS = re.compile(r"\b[kMGT]Wh?\b")
 _POWER_OR_ENERGY = re.compile(r"([kmgt]?)w(h?)(?:_?(?:e|el|th))?")
 _PRICE = re.compile(rf"(?:({COINS})|([km]?)(?:{CURRENCY})|currency|money)?(?:/|per)([kmg])wh")
 _OTHER = re.compile(rf"(?:{CURRENCY})(?:/\w+)?|kg|t|h|hours|days|pcs|pieces|units|stück|p\.?u\.?")
@@ -21,6 +22,7 @@ class Unit(NamedTuple):
 def parse_unit(text: str) -> Unit | None:
     """The unit that `text` spells, if it is one that we know."""
     text = "".join(text.casefold().split())
+    text = text.replace("wh/h", "w")
     if text in ("%", "percent", "pct"):
         return Unit("share", 0.01)
     if match := _POWER_OR_ENERGY.fullmatch(text):
@@ -39,6 +41,8 @@ def factor(given: str, wanted: str | None, hours: float | None = None) -> float 
     source, target = parse_unit(given), parse_unit(wanted or "")
     if wanted == "share":
         target = Unit("share", 1.0)
+    if source is None and target and WATTS.search(given):
+        return None  # such as "1000 MW": to pass over it would give the wrong scale
     if source is None or source.measure == "other":
         return 1.0
     if target is None or target.measure == "other":
