@@ -1,6 +1,7 @@
 """A figure that a market offers. Drawing code needs no import of Matplotlib at run time."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 import pandas as pd
@@ -11,6 +12,16 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LEARNED, BENCHMARK, ACCENT, MUTED = "#0072b2", "#222222", "#d55e00", "#999999"
+COLOURS = (LEARNED, ACCENT, "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4c9b", "#8c6d31")
+"""For several series. Lines without a colour take these in turn."""
+
+
+class Chart(NamedTuple):
+    """A panel with its data."""
+
+    name: str
+    title: str
+    draw: Callable[["Axes"], None]
 
 
 class Panel(NamedTuple):
@@ -22,6 +33,12 @@ class Panel(NamedTuple):
     draw: Callable[[View, "Axes"], None]
     needs: tuple[str, ...] = ()
     """It is left out unless the results have all of these tables or metrics."""
+
+    def suits(self, view: View) -> bool:
+        return all(need in view.tables or need in view.metrics for need in self.needs)
+
+    def of(self, view: View) -> Chart:
+        return Chart(self.name, self.title, partial(self.draw, view))
 
 
 def draw_spread(axes: "Axes", course: pd.DataFrame, label: str, colour: str = LEARNED) -> None:

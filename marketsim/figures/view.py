@@ -54,6 +54,12 @@ class View:
         keys = zip(self.summary["metric"], self.summary["subject"], strict=True)
         return dict(zip(keys, self.summary["mean"], strict=True))
 
+    @cached_property
+    def metrics(self) -> frozenset[str]:
+        """Those that have a value, for any subject."""
+        known = {metric for (metric, _), mean in self._means.items() if np.isfinite(mean)}
+        return frozenset(known.union(self.history["metric"].unique()))
+
     def has(self, metric: str, subject: str = "market") -> bool:
         return bool(np.isfinite(self.mean(metric, subject)))
 
