@@ -1,20 +1,33 @@
-"""How a rule with action values tries other actions than the greedy one."""
+"""How a rule with action values tries other actions than the greedy one.
 
-from typing import ClassVar, Literal
+epsilon-greedy   any action with chance ε, and otherwise the greedy one
+softmax          P(a) ∝ exp(Q(s, a) / τ)
+ucb              the highest Q(s, a) + c √(ln n(s) / n(s, a)), and untried actions first
+"""
+
+from typing import Any, ClassVar, Literal
 
 import numpy as np
+from pydantic import model_validator
 
-from marketsim.arrays import Record
+from marketsim.arrays import Booleans, Floats, Record
 from marketsim.jit import inline, signed, unsigned
 from marketsim.learning.greedy import fair_greedy
 from marketsim.learning.memory import Fields, Memory
 from marketsim.learning.mind import Mind
 from marketsim.learning.policy import Policy, probabilities
 from marketsim.learning.rule import Choose, Rule
-from marketsim.learning.schedules import KNOTS, ShareSchedule, counts_visits, knot
+from marketsim.learning.scaling import money_unit, scaled
+from marketsim.learning.schedules import KNOTS, Schedule, ShareSchedule, counts_visits, knot
 from marketsim.learning.streams import below, uniform
 from marketsim.learning.task import Task
+from marketsim.learning.weights import normalised
 from marketsim.settings import Count
+
+KEYS = {"epsilon-greedy": "epsilon", "softmax": "temperature", "ucb": "confidence"}
+"""The setting that says how much each way explores."""
+SCALED_DEFAULTS: dict[str, float | str] = {"temperature": "0.01 ** (t / T)", "confidence": 2.0}
+"""In units of the spread of rewards."""
 
 
 @inline
@@ -25,55 +38,158 @@ def exploration_now(memory: Memory, me: Record, row: Record, now: int) -> float:
 
 
 @inline
-def epsilon_greedy(memory: Memory, me: Record, number: int, now: int) -> int:
-    row = memory.rows[number]
-    if uniform(me) >= exploration_now(memory, me, row, now):
-        return fair_greedy(memory, me, row)
+def within_reach(me: Record, row: Record) -> tuple[int, int]:
+    """The first pair that it may explore, and the one after the last."""
     low, high = signed(row.first), signed(row.first) + signed(row.count)
     if me.reach:
         low = max(low, signed(row.greedy) - me.reach)
         high = min(high, signed(row.greedy) + me.reach + 1)
+    return low, high
+
+
+@inline
+def epsilon_greedy(memory: Memory, me: Record, number: int, now: int) -> int:
+    row = memory.rows[number]
+    if uniform(me) >= exploration_now(memory, me, row, now):
+        return fair_greedy(memory, me, row)
+    low, high = within_reach(me, row)
     pair = unsigned(low) + below(me, high - low)
     while memory.values[pair] == -np.inf and pair != row.greedy:
         pair = unsigned(low) + below(me, high - low)
     return pair  # type: ignore[no-any-return]
 
 
+@inline
+def softmax(memory: Memory, me: Record, number: int, now: int) -> int:
+    """An exact draw by rejection, which needs two exponentials or so and not one for each action.
+
+    Every other action is proposed as if it had the runner-up's weight, and is kept in proportion
+    to its own. None weighs more than the greedy one, which may be advice.
+    """
+    row = memory.rows[number]
+    temperature = me.exploration_unit * exploration_now(memory, me, row, now)
+    if not temperature > 0:
+        return fair_greedy(memory, me, row)
+    greedy, top = unsigned(row.greedy), memory.values[row.greedy]
+    low, high = within_reach(me, row)
+    ceiling = min(row.runner_up, top)
+    others = (high - low - 1) * np.exp((ceiling - top) / temperature)
+    while uniform(me) * (1 + others) >= 1:
+        pair = unsigned(low) + below(me, high - low - 1)
+        pair += unsigned(pair >= greedy)
+        if uniform(me) < np.exp((memory.values[pair] - ceiling) / temperature):
+            return pair  # type: ignore[no-any-return]
+    return greedy  # type: ignore[no-any-return]
+
+
+@inline
+def upper_bound(memory: Memory, me: Record, number: int, now: int) -> int:
+    """The pair with the highest bound or, among equals, any with equal chance."""
+    row = memory.rows[number]
+    confidence = me.exploration_unit * exploration_now(memory, me, row, now)
+    width = confidence * np.sqrt(np.log(signed(row.visits)))
+    chosen, top = unsigned(row.greedy), memory.values[row.greedy]
+    low, high = within_reach(me, row)
+    highest, ties = -np.inf, 0
+    for pair in range(unsigned(low), unsigned(high)):
+        if memory.values[pair] > -np.inf:
+            tries = memory.visits[pair]
+            bound = min(memory.values[pair], top) + width / np.sqrt(tries) if tries else np.inf
+            if bound > highest:
+                chosen, highest, ties = pair, bound, 1
+            elif bound == highest:
+                ties += 1
+                if uniform(me) * ties < 1:
+                    chosen = pair
+    return chosen  # type: ignore[no-any-return]
+
+
 class Exploring(Rule):
     """The settings of exploration."""
 
-    explore: Literal["epsilon-greedy"] = "epsilon-greedy"
-    """How it explores."""
+    explore: Literal["epsilon-greedy", "softmax", "ucb"] = "epsilon-greedy"
+    """How it explores. Left out, a `temperature` means softmax and a `confidence` means UCB."""
     epsilon: ShareSchedule = 0.2
-    """The chance of a random action."""
+    """The chance of a random action, with epsilon-greedy exploration."""
+    temperature: Schedule | None = None
+    """τ of softmax, in money. Left out, it falls from the spread of rewards to 1% of that."""
+    confidence: Schedule | None = None
+    """c of UCB, in money. Left out, it is twice the spread of rewards."""
     explore_within: Count | None = None
     """A guard rail: explore only actions at most this many places from the greedy one."""
 
-    fields: ClassVar[Fields] = {"exploration": "u8", "explores_by_visits": "u8", "reach": "i8"}
+    fields: ClassVar[Fields] = {
+        "exploration": "u8",
+        "exploration_unit": "f8",
+        "explores_by_visits": "u8",
+        "reach": "i8",
+    }
+
+    @model_validator(mode="before")
+    @classmethod
+    def _explore_as_the_keys_imply(cls, given: Any) -> Any:
+        if isinstance(given, dict) and "explore" not in given:
+            for way in ("softmax", "ucb"):
+                if given.get(KEYS[way]) is not None:
+                    return given | {"explore": way}
+        return given
+
+    @property
+    def exploration(self) -> float | str:
+        """The schedule of the way in which it explores."""
+        key = KEYS[self.explore]
+        given: float | str | None = getattr(self, key)
+        return SCALED_DEFAULTS[key] if given is None else given
 
     def chooser(self, task: Task) -> Choose:
-        return epsilon_greedy
+        ways = {"epsilon-greedy": epsilon_greedy, "softmax": softmax, "ucb": upper_bound}
+        return ways[self.explore]
+
+    def needs_visits(self) -> bool:
+        """Whether `Memory.visits` must be counted."""
+        return self.explore == "ucb"
 
     def schedules(self) -> dict[str, tuple[float | str, float]]:
-        return {"epsilon": (self.epsilon, 1.0)}
+        key = KEYS[self.explore]
+        return {key: (self.exploration, 1.0 if key == "epsilon" else np.inf)}
+
+    def filled_in(self, task: Task) -> dict[str, Any]:
+        key = KEYS[self.explore]
+        return {key: scaled(self.exploration, task)} if getattr(self, key) is None else {}
 
     def prepare(self, mind: Mind) -> None:
+        key = KEYS[self.explore]
         mind.write(
-            exploration=mind.schedule("epsilon"),
-            explores_by_visits=counts_visits(self.epsilon),
+            exploration=mind.schedule(key),
+            exploration_unit=money_unit(mind.task) if getattr(self, key) is None else 1,
+            explores_by_visits=counts_visits(self.exploration),
             reach=self.explore_within or 0,
         )
 
     def exploring_policy(self, mind: Mind) -> Policy | None:
-        task, me = mind.task, mind.me
-        counts = mind.rows["visits"] if me["explores_by_visits"] else mind.memory.clock["count"]
-        columns = np.searchsorted(KNOTS, np.maximum(counts, 1), side="right") - 1
-        epsilon = np.broadcast_to(mind.memory.schedules[me["exploration"], columns], len(mind.rows))
-        greedy = mind.greedy()
-        tried = np.isfinite(mind.values)
+        if self.explore == "ucb":
+            return None  # its choice turns on counts that every step changes
+        task, amount, tried = mind.task, _exploration_by_pair(mind), self._explored(mind)
+        greedy = probabilities(mind.greedy(), task.first_pair)
+        if self.explore == "epsilon-greedy":
+            return (1 - amount) * greedy + amount * normalised(tried, task.first_pair)
+        top = np.repeat(mind.memory.values[mind.rows["greedy"]], task.allowed)
+        with np.errstate(all="ignore"):
+            weights = np.where(mind.values < top, np.exp((mind.values - top) / amount), 1.0)
+        return normalised(weights * tried, task.first_pair)
+
+    def _explored(self, mind: Mind) -> Booleans:
+        task, tried = mind.task, np.isfinite(mind.values)
         if self.explore_within:
-            centres = np.repeat(task.first_pair[:-1] + greedy, task.allowed)
+            centres = np.repeat(task.first_pair[:-1] + mind.greedy(), task.allowed)
             tried &= np.abs(np.arange(task.pairs) - centres) <= self.explore_within
-        each = epsilon / np.add.reduceat(tried, task.first_pair[:-1], dtype=np.int64)
-        kept = np.repeat(1 - epsilon, task.allowed) * probabilities(greedy, task.first_pair)
-        return kept + tried * np.repeat(each, task.allowed)  # type: ignore[no-any-return]
+        return tried
+
+
+def _exploration_by_pair(mind: Mind) -> Floats:
+    me = mind.me
+    by_visits = me["explores_by_visits"]
+    counts = mind.rows["visits"] if by_visits else mind.memory.clock["count"]
+    columns = np.searchsorted(KNOTS, np.maximum(counts, 1), side="right") - 1
+    amounts: Floats = me["exploration_unit"] * mind.memory.schedules[me["exploration"], columns]
+    return np.repeat(amounts, mind.task.allowed) if by_visits else amounts

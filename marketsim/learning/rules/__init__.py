@@ -10,6 +10,8 @@ RULES: Registry[Rule] = Registry(
         "bandit": "bandit.Bandit",
         "q-learning": "q_learning.QLearning",
         "sarsa": "sarsa.Sarsa",
+        "roth-erev": "roth_erev.RothErev",
+        "arthur": "arthur.Arthur",
         "fixed": "fixed.Fixed",
         "optimal": "optimal.Optimal",
         "follow": "follow.Follow",
