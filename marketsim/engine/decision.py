@@ -8,9 +8,10 @@ import pandas as pd
 from marketsim import dp
 from marketsim.arrays import Booleans, Floats, Integers
 from marketsim.engine.findings import Findings
-from marketsim.engine.grading import NOISE, means, observed
+from marketsim.engine.grading import NOISE, means
 from marketsim.engine.limits import check_size
 from marketsim.engine.market import Market, Policies
+from marketsim.engine.observation import observed
 from marketsim.engine.policy_tables import policy_table
 from marketsim.engine.tabulation import tabulate
 from marketsim.errors import InputError

@@ -1,19 +1,17 @@
 """The metrics that any market's play has: rewards, outcomes and exploitability."""
 
 from collections.abc import Sequence
-from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from marketsim.arrays import Floats, Integers
-from marketsim.engine.dynamics import Dynamics
+from marketsim.arrays import Floats
 from marketsim.engine.findings import Findings
 from marketsim.engine.limits import TooLargeError
 from marketsim.engine.market import Market, Policies
+from marketsim.engine.observation import observed
 from marketsim.engine.play import Play, Response
 from marketsim.engine.replay import roll_out
-from marketsim.jit import Compiled, compiled_in_place
 
 SIMULATED_PERIODS = 50_000
 WARM_UP = 1_000
@@ -87,25 +85,3 @@ def relative_gains(metric: str, names: Sequence[str], values: Floats, gains: Flo
 def _sees_state(market: Market, agent: int, response: Response) -> bool:
     seen = observed(market, response.states, agent)
     return len(np.unique(seen[seen >= 0])) == (seen >= 0).sum()  # type: ignore[no-any-return]
-
-
-def observed(market: Market, states: Integers, agent: int) -> Integers:
-    """What the agent sees in each of the states."""
-    seen, state = np.empty(len(states), np.int64), np.empty(states.shape[1], np.int64)
-    _observer(market.dynamics)(market.data, np.ascontiguousarray(states), agent, state, seen)
-    return seen
-
-
-@cache
-def _observer(dynamics: Dynamics) -> Compiled[[Any, Integers, int, Integers, Integers], None]:
-    observe = dynamics.observe
-
-    def observe_all(
-        data: Any, states: Integers, agent: int, state: Integers, seen: Integers
-    ) -> None:
-        for number in range(len(states)):
-            for part in range(len(state)):
-                state[part] = states[number, part]
-            seen[number] = observe(data, state, agent)
-
-    return compiled_in_place(observe_all)

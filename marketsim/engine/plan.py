@@ -59,6 +59,8 @@ class Plan:
         self.events = sorted(self.events, key=lambda event: event.period)
         for event in self.events:
             self._check(event)
+        pairs = zip(self.rules, self.tasks, strict=True)
+        self.rules = [rule.model_copy(update=rule.filled_in(task)) for rule, task in pairs]
 
     def _settle_length(self) -> None:
         if self.periods and self.episodes:
@@ -143,4 +145,8 @@ class Plan:
     def equations(self) -> dict[str, str]:
         """The update that each agent runs, by its name."""
         pairs = zip(self.rules, self.tasks, strict=True)
-        return {task.name: rule.equation(task) for rule, task in pairs}
+        planned = "Q = the optimal action values of the estimated model"
+        return {
+            task.name: planned if rule.ways().induce else rule.equation(task)
+            for rule, task in pairs
+        }

@@ -58,7 +58,7 @@ def policy_from_rows(market: Market, agent: int, rows: Sequence[Mapping[str, Any
     """
     role, given = market.roles[agent], pd.DataFrame(rows)
     seen, allowed, actions = layout(market, agent)
-    given = given.rename(columns=lambda column: str(column).strip().lower().replace(" ", "_"))
+    given = tidy_columns(given)
     if "agent" in given and role.name in set(given["agent"]):
         given = given[given["agent"] == role.name]
     action = role.action_name if role.action_name in given else "action"
@@ -69,10 +69,10 @@ def policy_from_rows(market: Market, agent: int, rows: Sequence[Mapping[str, Any
         )
     keys = [column for column in seen if column in given]
     matched = (
-        _comparable(seen[keys])
+        comparable(seen[keys])
         .assign(_row=np.arange(len(seen)), _all=0)
         .merge(
-            _comparable(given[keys]).assign(
+            comparable(given[keys]).assign(
                 _action=given[action], _weight=given.get("probability", np.nan), _all=0
             )
         )
@@ -89,7 +89,7 @@ def policy_from_rows(market: Market, agent: int, rows: Sequence[Mapping[str, Any
             "them apart, or add a column `probability`."
         )
     numbers = matched["_row"].to_numpy()
-    pairs = _nearest_pairs(numbers, matched["_action"].to_numpy(), allowed, actions)
+    pairs = nearest_pairs(numbers, matched["_action"].to_numpy(), allowed, actions)
     weights = np.bincount(pairs, matched["_weight"].fillna(1.0).to_numpy(), len(actions))
     first = offsets(allowed)
     weights += np.repeat(np.add.reduceat(weights, first[:-1]) == 0, allowed)
@@ -97,7 +97,12 @@ def policy_from_rows(market: Market, agent: int, rows: Sequence[Mapping[str, Any
     return weights if np.any(weights % 1) else likeliest(weights, first)
 
 
-def _comparable(table: pd.DataFrame) -> pd.DataFrame:
+def tidy_columns(table: pd.DataFrame) -> pd.DataFrame:
+    """With headers spelled as the package spells its own."""
+    return table.rename(columns=lambda column: str(column).strip().lower().replace(" ", "_"))
+
+
+def comparable(table: pd.DataFrame) -> pd.DataFrame:
     """Columns as text in which 3 and 3.0 are the same, and so are Monday and monday."""
 
     def spell(column: pd.Series) -> pd.Series:
@@ -112,7 +117,8 @@ def _comparable(table: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame({name: spell(table[name]) for name in table}, table.index)
 
 
-def _nearest_pairs(rows: Integers, wanted: Array, allowed: Integers, actions: Array) -> Integers:
+def nearest_pairs(rows: Integers, wanted: Array, allowed: Integers, actions: Array) -> Integers:
+    """For each of these observations, the pair whose action is nearest to the wanted one."""
     counts = allowed[rows]
     first = offsets(counts)
     candidates = np.repeat(offsets(allowed)[rows] - first[:-1], counts) + np.arange(first[-1])

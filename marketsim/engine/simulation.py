@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from marketsim.arrays import Integers, buffer
-from marketsim.engine.loop import UNROLLED, Features, begin_episode, period_loop
+from marketsim.engine.loop import UNROLLED, Features, begin_episode, no_witness, period_loop
 from marketsim.engine.market import Market
 from marketsim.engine.plan import Plan
 from marketsim.engine.world import CONTROL, NEVER, World
@@ -33,6 +33,11 @@ class Simulation:
         self.memory = self.learners.memory
         self._regimes = [market.fork(), *(event.market.fork() for event in plan.events)]
         self._call_periods = 64
+        self._teaching = None
+        if any(any(rule.ways()) for rule in plan.rules):
+            from marketsim.engine.teaching import Teaching
+
+            self._teaching = Teaching(plan, self.learners)
         self.extra: Any = self._extra()
         parts, agents = market.starts.shape[1], len(market.roles)
         self.world = World(
@@ -59,7 +64,7 @@ class Simulation:
         self.reset(replication)
 
     def _extra(self) -> Any:
-        return 0
+        return self._teaching.reflection if self._teaching else 0
 
     def _series(self, market: Market) -> Integers | None:
         return market.series
@@ -88,6 +93,7 @@ class Simulation:
             episodes=plan.ends or bool(plan.max_steps),
             staged=bool(plan.market.objective.horizon),
             regret=bool(len(world.shortfalls)),
+            witness=self._teaching.witness(plan.market) if self._teaching else no_witness,
         )
 
     @cached_property
@@ -106,6 +112,10 @@ class Simulation:
         self.learners.restart(replication)
         self._draw_seed = _begin(world, replication)
         self._enter(0)
+        self._next_plan = NEVER
+        if self._teaching:
+            self._teaching.restart()
+            self._next_plan = self._teaching.plan(self.market, 0)
 
     def _enter(self, regime: int) -> None:
         events = self.plan.events
@@ -143,7 +153,9 @@ class Simulation:
             while self.period >= self._next_event:
                 self._enter(self._regime + 1)
                 self.memory.clock["changed"] = self.period
-            wanted = min(last, self._next_event) - self.period
+                if self._teaching:
+                    self._next_plan = self._teaching.begin_regime(self.period)
+            wanted = min(last, self._next_event, self._next_plan) - self.period
             if wanted > self._call_periods:
                 wanted, played = self._call_periods, self._timed_call()
                 if check:
@@ -151,6 +163,10 @@ class Simulation:
             else:
                 played = self._play(self.market.data, self.world, self.memory, self.extra, wanted)
             self.period += played
+            if self._teaching and self.period == self._next_plan:
+                self._next_plan = self._teaching.plan(self.market, self.period)
+                if check:
+                    check()
             if played < wanted:
                 break
         return self.period - began

@@ -1,5 +1,6 @@
 """A market, as one of its agents' rules sees it."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,11 +8,13 @@ from typing import Any
 import numpy as np
 
 from marketsim.arrays import Array, Floats, Integers
+from marketsim.engine.logs import read_transitions
 from marketsim.engine.market import Market
 from marketsim.engine.policy_tables import policy_from_function, policy_from_rows
 from marketsim.errors import InputError, suggestion
 from marketsim.learning.policy import Policy, is_certain
 from marketsim.learning.task import Task
+from marketsim.learning.ways import Transitions
 
 
 @dataclass(eq=False)
@@ -86,6 +89,13 @@ class MarketTask(Task):
             hint = suggestion(name, known) if known else "Give a number or a distribution."
             raise InputError(f"This market has no `initial_value` {name!r}. {hint}")
         return self._staged(known[name]())
+
+    def transitions(self, rows: Sequence[Mapping[str, Any]]) -> Transitions:
+        return read_transitions(self.market, self.agent, rows)
+
+    @property
+    def shocks_are_common(self) -> bool:
+        return self.alone and (self.market.separable or len(self.market.lotteries.first) == 2)
 
     def reward_scale(self) -> float:
         return self.market.reward_scale(self.agent)

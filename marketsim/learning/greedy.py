@@ -7,7 +7,7 @@ import numpy as np
 
 from marketsim.arrays import Record
 from marketsim.jit import inline, unsigned
-from marketsim.learning.memory import Memory
+from marketsim.learning.memory import NO_ADVICE, Memory
 from marketsim.learning.streams import uniform
 
 Revalue: TypeAlias = Callable[[Memory, Record, int, int, float], None]
@@ -72,5 +72,8 @@ def settle_rows(memory: Memory, me: Record) -> None:
     """Find the greedy pair of each of an agent's rows afresh, breaking ties at random."""
     for number in range(me.first_row, me.first_row + me.row_count):
         row = memory.rows[number]
-        row.greedy = rescan(memory, row)
-        row.greedy = fair_greedy(memory, me, row)
+        if row.advice == NO_ADVICE:
+            row.greedy = rescan(memory, row)
+            row.greedy = fair_greedy(memory, me, row)
+        else:
+            row.greedy, row.runner_up = row.advice, -np.inf

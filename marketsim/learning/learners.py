@@ -70,7 +70,10 @@ class Learners:
         ]
 
     def _behaviour(self, agent: int) -> Behaviour:
-        return self.rules[agent].behaviour(self.tasks[agent])
+        rule = self.rules[agent]
+        behaviour = rule.behaviour(self.tasks[agent])
+        # A plan weighs all experience evenly, and updates between plans would only blur it.
+        return Behaviour(behaviour.choose) if rule.ways().induce else behaviour
 
     def behaviours(self) -> tuple[Behaviour, ...]:
         """The distinct behaviours, in the order of `me.behaviour`."""
@@ -91,11 +94,11 @@ class Learners:
         _open_streams(self.memory.agents, replication)
         for rule, mind in self._restarting:
             rule.restart(mind)
-        self.settle()
+        _settle(self.memory, 0, len(self.minds))
 
-    def settle(self) -> None:
-        """Find every greedy action afresh, after Python has written to the values."""
-        _settle(self.memory)
+    def settle(self, agent: int) -> None:
+        """Find an agent's greedy actions afresh, after Python has written to its values."""
+        _settle(self.memory, agent, agent + 1)
 
     def check_finite(self) -> None:
         """Stop a run whose values have diverged."""
@@ -173,6 +176,6 @@ def _open_streams(agents: Array, replication: int) -> None:
 
 
 @compiled_in_place
-def _settle(memory: Memory) -> None:
-    for agent in range(len(memory.agents)):
+def _settle(memory: Memory, first: int, last: int) -> None:
+    for agent in range(first, last):
         settle_rows(memory, memory.agents[agent])

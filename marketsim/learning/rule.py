@@ -9,6 +9,7 @@ from marketsim.learning.memory import Experience, Fields, Memory
 from marketsim.learning.mind import Mind
 from marketsim.learning.policy import Policy
 from marketsim.learning.task import Task
+from marketsim.learning.ways import Ways
 from marketsim.settings import Settings
 
 Choose: TypeAlias = Callable[[Memory, Record, int, int], int]
@@ -76,6 +77,9 @@ class Rule(Settings):
     def schedules(self) -> dict[str, tuple[float | str, float]]:
         """Its schedules by key, each with the highest value that it may take."""
         return {}
+
+    def ways(self) -> Ways:
+        return Ways()
 
     def space(self, task: Task) -> Space:
         return Space()

@@ -1,6 +1,7 @@
 """What a rule is told about the problem that its agent faces."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -10,6 +11,7 @@ import numpy as np
 from marketsim.arrays import Array, Floats, Integers, offsets
 from marketsim.errors import InputError, suggestion
 from marketsim.learning.policy import Policy, likeliest
+from marketsim.learning.ways import Transitions
 
 
 @dataclass(eq=False)
@@ -58,6 +60,15 @@ class Task(ABC):
     @abstractmethod
     def initial_values(self, name: str) -> Floats:
         """For each pair, the value that the market offers under this name."""
+
+    @abstractmethod
+    def transitions(self, rows: Sequence[Mapping[str, Any]]) -> Transitions:
+        """A logged history, from rows in the user's terms."""
+
+    @property
+    @abstractmethod
+    def shocks_are_common(self) -> bool:
+        """Whether the agent is alone, and what it does has no bearing on the shocks it meets."""
 
     @abstractmethod
     def reward_scale(self) -> float:

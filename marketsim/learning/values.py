@@ -1,7 +1,7 @@
 """What the rules that learn action values share: step sizes, first values and guard rails."""
 
 from collections.abc import Callable
-from typing import ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from pydantic import model_validator
@@ -9,13 +9,16 @@ from pydantic import model_validator
 from marketsim.arrays import Floats, Record
 from marketsim.errors import InputError
 from marketsim.jit import inline
+from marketsim.learning.advice import advise, revalue_advised
 from marketsim.learning.exploration import Exploring
 from marketsim.learning.greedy import Revalue, revalue
 from marketsim.learning.memory import Fields, Memory
 from marketsim.learning.mind import Mind
+from marketsim.learning.policy import PolicyDescription
 from marketsim.learning.schedules import ShareSchedule, counts_visits, knot
 from marketsim.learning.task import Task
-from marketsim.settings import NonNegative, Settings
+from marketsim.learning.ways import Ways
+from marketsim.settings import Count, NonNegative, Settings
 
 StepSize: TypeAlias = Callable[[Memory, Record, int, int], float]
 """(memory, me, pair, now) -> the step size of this update, which it counts if it needs to."""
@@ -79,14 +82,42 @@ class ValueRule(Exploring):
     forbidden: tuple[float | str, ...] = ()
     """A guard rail: actions that it never plays."""
 
-    fields: ClassVar[Fields] = {"step_size": "u8", "steps_by_visits": "u8"}
+    advice: PolicyDescription | None = None
+    """Being told: a policy to follow until the evidence says otherwise. A rule of thumb, a table,
+    `{ results = folder }`, or `{ model = changes }` for the optimum of an approximate model."""
+    evidence: Count = 30
+    """The updates that the advice and a better valued action each need before it is dropped."""
+    observe: bool | PolicyDescription = False
+    """Watching: `true` to learn from comparable agents, or a table of logged history."""
+    deduce: Literal["actions", "states"] | None = None
+    """Deduction: also learn what the other actions, or all states and actions, would have given."""
+    induce: Literal["model"] | None = None
+    """Induction: estimate shocks and rivals' play, and take the values from DP on that."""
+
+    fields: ClassVar[Fields] = {"step_size": "u8", "steps_by_visits": "u8", "evidence": "i8"}
+
+    def ways(self) -> Ways:
+        log = self.observe if isinstance(self.observe, list) else None
+        if log is None and not isinstance(self.observe, bool):
+            raise InputError("`observe` takes true, or a table of logged history.")
+        deduce = None if self.induce else self.deduce
+        return Ways(deduce, self.observe is True, log, bool(self.induce))
+
+    def filled_in(self, task: Task) -> dict[str, Any]:
+        # Trying things teaches nothing that each shock does not already tell.
+        informed = task.shocks_are_common and (self.induce or self.deduce == "states")
+        unset = "epsilon" not in self.model_fields_set and self.explore == "epsilon-greedy"
+        return super().filled_in(task) | ({"epsilon": 0.0} if informed and unset else {})
 
     def needs_visits(self) -> bool:
         """Whether `Memory.visits` must be counted."""
-        return counts_visits(self.step_size)
+        return counts_visits(self.step_size) or self.advice is not None
 
     def updating(self) -> Updating:
-        return Updating(step_size_counting if self.needs_visits() else step_size_by_time, revalue)
+        return Updating(
+            step_size_counting if self.needs_visits() else step_size_by_time,
+            revalue if self.advice is None else revalue_advised,
+        )
 
     def schedules(self) -> dict[str, tuple[float | str, float]]:
         return super().schedules() | {"step_size": (self.step_size, 1.0)}
@@ -102,6 +133,9 @@ class ValueRule(Exploring):
         elif not isinstance(self.initial_value, RandomValues):
             values[:] = self.initial_value
         self._rule_out(task, values)
+        if self.advice is not None:
+            mind.write(evidence=self.evidence)
+            advise(mind, task.named_policy(self.advice))
 
     def _rule_out(self, task: Task, values: Floats) -> None:
         for action in self.forbidden:
