@@ -54,9 +54,15 @@ def _decode(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding)
         except UnicodeError as error:
             raise InputError(f"it is not {encoding} text: {error}. Correct `encoding`.") from None
-    # Tables are not prose, so no reading is ruled out for looking like noise.
+    # Judged as prose, a table's valid UTF-8 can lose to Windows-1252. With one character to
+    # judge, the first encoding that decodes the whole file wins.
     match = charset_normalizer.from_bytes(
-        data, cp_isolation=ENCODINGS, threshold=np.inf, preemptive_behaviour=False
+        data,
+        cp_isolation=ENCODINGS,
+        steps=1,
+        chunk_size=1,
+        threshold=np.inf,
+        preemptive_behaviour=False,
     ).best()
     if match is None:
         raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")

@@ -22,7 +22,7 @@ _EXPONENT = r"(?:e[+-]?[0-9]+)?"
 _PARTS = (
     rf"(?i)^(?P<open>\()?(?P<sign>[+-])? ?(?P<currency>{CURRENCY})? ?(?P<inner>-)?"
     rf"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?[.,]?{_EXPONENT}) ?"
-    r"(?P<unit>[^0-9 ().,:+-][^0-9()]*)?(?P<close>\))?$"
+    r"(?P<unit>[^0-9 ().,:+-][^0-9()]*)?(?P<close>\))?(?P<after>-)?$"
 )
 _NUMBER = re.compile(_PARTS)
 _LOOKALIKES = str.maketrans("−–’", "--'", "\0\u200b")
@@ -161,7 +161,7 @@ def _written_numbers(
         raise sheet.fault(cells, wrong[places].argmax(), problem)
     digits = pc.replace_substring_regex(parts["digits"], f"[{_OTHER_MARK[mark]} ']", "")
     digits = pc.if_else(blank, "nan", pc.replace_substring(digits, mark, "."))
-    negative = opened | matches(parts["sign"], "-") | matches(parts["inner"], "-")
+    negative = opened | np.any([matches(parts[n], "-") for n in ("sign", "inner", "after")], 0)
     values = (np.where(negative, -1.0, 1.0) * digits.cast(pa.float64()).to_numpy())[places]
     if cells.stored is not None:
         values[cells.stored] = cells.text.filter(cells.stored).cast(pa.float64()).to_numpy()

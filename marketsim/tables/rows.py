@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from marketsim.errors import InputError, suggestion
 from marketsim.tables.columns import Column, bounds_in_words, outside
 from marketsim.tables.numbers import read_numbers
-from marketsim.tables.sheet import Cells, Sheet
+from marketsim.tables.sheet import Cells, Sheet, quoted
 from marketsim.tables.times import read_times
 
 FLAGS = {
@@ -102,10 +102,25 @@ def _read(sheet: Sheet, column: Column, cells: Cells | None) -> NDArray[Any]:
     return values.astype(bool if column.kind == "flag" else float)
 
 
+def _refuse_two_spellings(sheet: Sheet, cells: Cells, names: NDArray[np.object_]) -> None:
+    """Uniper and UNIPER would silently be two owners. Short codes such as a and A may differ."""
+    spellings: dict[str, str] = {}
+    for name in dict.fromkeys(names):
+        first = spellings.setdefault(name.casefold(), name)
+        if first != name and len(name) > 2:
+            problem = (
+                f"{{}} differs only in case from {quoted(first)} in row "
+                f"{sheet.rows[(names == first).argmax()]}. Spell them alike, or rename one."
+            )
+            raise sheet.fault(cells, (names == name).argmax(), problem)
+
+
 def _convert(sheet: Sheet, column: Column, cells: Cells) -> tuple[NDArray[Any], NDArray[np.bool_]]:
     """The cells as values of the column's kind, and which are blank."""
     if column.kind == "text":
         names = cells.names()
+        if sheet.options.file and not column.unique:
+            _refuse_two_spellings(sheet, cells, names)
         blank = names == ""
         if column.default is not ...:
             blank |= np.array([name.casefold() in NO_NAME for name in names])

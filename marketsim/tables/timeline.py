@@ -45,6 +45,11 @@ def dated(
     sheet: Sheet, cells: Cells, times: Times, blank: NDArray[np.bool_], *, daily: bool
 ) -> Timeline:
     """The steps that `times` fall on. With `daily`, the rows of one day share a step."""
+    if times.other_day is not None:
+        # A clock change shows which of the two days is meant.
+        for reading in (times.clock, times.clock + times.other_day):
+            if _zone_that_mends(reading.astype(np.int64), blank):
+                times = Times(reading, times.offsets)
     clock = times.clock.astype(np.int64)
     if daily:
         clock = clock // DAY * DAY
@@ -95,7 +100,7 @@ def _evenly_spaced(
         else:
             zone = sheet.options.timezone or _zone_in_header(cells.header.text, clock, blank)
             if zone is None:
-                zone = _zone_that_mends(clock, blank, CLOCK_RULES)
+                zone = _zone_that_mends(clock, blank)
                 guessed = zone is not None
             if zone:
                 instants, real = _instants(clock, zone)
@@ -169,12 +174,10 @@ def _faults(seconds: NDArray[np.int64], blank: NDArray[np.bool_]) -> int:
     return int(np.count_nonzero(np.diff(np.sort(seconds)) != _usual_step(seconds)) + blank.sum())
 
 
-def _zone_that_mends(
-    clock: NDArray[np.int64], blank: NDArray[np.bool_], zones: tuple[str, ...]
-) -> str | None:
+def _zone_that_mends(clock: NDArray[np.int64], blank: NDArray[np.bool_]) -> str | None:
     """The zone whose clock changes explain the most gaps and repeats, if any does."""
     best, fewest = None, _faults(clock, blank)
-    for zone in zones if fewest else ():
+    for zone in CLOCK_RULES if fewest else ():
         instants, real = _instants(clock, zone)
         faults = _faults(instants[real], blank[real])
         if faults < fewest and (real | blank).all():

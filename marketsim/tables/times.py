@@ -49,7 +49,7 @@ _ZONE = (
     rf" ?\(?(?P<zone>{'|'.join(sorted(ZONE_HOURS, key=len, reverse=True))})?"
     r"(?:(?P<sign>[+-])(?P<ahead>[01]\d):?(?P<fraction>00|30|45)?)?\)?"
 )
-_RANGE_END = r"(?: ?(?:[–—/]|- | to | bis ) ?\d.*|-\d.*)?"
+_RANGE_END = r"(?:(?: ?[–—/-] ?| to | bis )\d[0-9a-zä .:/()+-]*)?"
 _DATE_AND_TIME = (
     r"^(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? |(?:mo|di|mi|do|fr|sa|so)\.?,? )?"
     rf"(?P<first>\d{{4}}|\d\d?|{_MONTH})(?:st|nd|rd|th)?(?P<mark>[./-]|\.? )"
@@ -59,7 +59,9 @@ _DATE_AND_TIME = (
 _CLOCK_ALONE = rf"^{_CLOCK}{_RANGE_END}$"
 _MONTH_ALONE = r"^(\d{4})-(\d\d)$"
 _TIME = re.compile(rf"{_DATE_AND_TIME}|^\d{{4}}-(?:0\d|1[012])$", re.ASCII)
-_TIME_OF_DAY = re.compile(r"\d\d?:\d\d(?::\d\d)? ?(?:[ap]m|uhr)?(?: ?[-–] ?\d.*)?", re.I | re.ASCII)
+_TIME_OF_DAY = re.compile(
+    r"\d\d?:\d\d(?::\d\d)? ?(?:[ap]m|uhr)?(?: ?[-–] ?\d[0-9:apm ]*)?", re.I | re.ASCII
+)
 _PACKED = r"^((?:19|20)\d\d)([01]\d)([0-3]\d)(?:[t ]?([012]\d):?([0-5]\d)?(?:00)?)?$"
 SERIAL_DAYS = (20_000, 80_000)
 """Spreadsheets count days from 1900. These are the years 1954 to 2119."""
@@ -76,7 +78,9 @@ class Times(NamedTuple):
     offsets: NDArray[np.float64] | None = None
     """How many seconds that clock was ahead of UTC, where the cells say."""
     day_known: bool = True
-    """False if all fall on one day that can be read two ways."""
+    """False if there are no dates, or all fall on one day that can be read two ways."""
+    other_day: np.timedelta64 | None = None
+    """How much later that day is under its other reading."""
 
 
 def looks_like_time(cell: str) -> bool:
@@ -138,7 +142,8 @@ def read_times(sheet: Sheet, cells: Cells, *, any_day: bool = False) -> Times:
     offsets = _offsets(parts)
     # In "01:00-02:00" the second time ends a range. A true offset takes two values at most.
     stated = not np.isnan(offsets[~blank]).any() and len(np.unique(offsets[~blank])) <= 2
-    return Times(clock[places], offsets[places] if stated else None, len(possible) == 1)
+    other = (possible[1] - possible[0])[~blank][0] if len(possible) == 2 else None
+    return Times(clock[places], offsets[places] if stated else None, other is None, other)
 
 
 def read_times_of_day(sheet: Sheet, cells: Cells) -> NDArray[np.timedelta64]:

@@ -26,7 +26,7 @@ def read(table):
             "demand;x\n1\u202f234,5;a\n−2;b\n(3);c\n\uff11\uff12;d\n1,5E+03;e",
             [1234.5, -2, -3, 12, 1500],
         ),
-        ("demand;x\n1'234.5;a\n12,34,567;b\n-$5;c", [1234.5, 1234567, -5]),
+        ("demand;x\n1'234.5;a\n12,34,567;b\n-$5;c\n6-;d", [1234.5, 1234567, -5, -6]),
     ],
 )
 def test_a_notation_is_settled_by_what_the_file_shows(saved, text, expected):

@@ -59,6 +59,7 @@ def test_a_fleet_reads_the_same_however_it_is_saved(saved, fleet, way):
         (CLEAN.replace("Hafen", '"Hafen'), "row 3: a quotation mark is never closed"),
         (CLEAN.replace("9.5", '"9.5'), "row 2: a quotation mark is never closed"),
         (CLEAN.replace("9.5", "$9").replace("41.25", "€4"), "Use one unit"),
+        (CLEAN.replace("Total", "ÖKO AG"), "row 3.*only in case"),
         (CLEAN + "Total,,1500,\n", "row 4.*totals"),
         (CLEAN.encode("utf-16-le"), "`encoding"),
         (b"PK\x03\x04 and so on", "not a text file"),
@@ -123,7 +124,7 @@ def test_a_misspelt_key_in_an_inline_row_is_refused(fleet):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
-@pytest.mark.parametrize("name", ["É", "Åbo ¼ ½ ± §§", "Œuvre – €", "ÄÖÜßäöü", "Süd"])
+@pytest.mark.parametrize("name", ["É", "Åbo ¼ ½ ± §§", "Œuvre – €", "ÄÖÜßäöü", "Süd", "\u20135"])
 @pytest.mark.parametrize("plain_rows", [0, 3000])
 def test_accents_survive_wherever_they_are(saved, encoding, name, plain_rows):
     text = "name,size\n" + "plain,1\n" * plain_rows + f"{name},2\n"

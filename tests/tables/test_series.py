@@ -224,3 +224,13 @@ def test_dates_and_units_that_cannot_be_read_are_not_passed_over(saved):
 def test_a_unit_within_a_known_name_is_not_converted(saved):
     frame = saved("Solar 50 MW\n0.5\n").wide(field="f", names=["Solar 50 MW"], quantity="share")
     assert frame.to_dict("list") == {"Solar 50 MW": [0.5]}
+
+
+def test_a_clock_change_shows_which_day_is_meant(saved):
+    series = read(saved(text_of([f"11/1/2026 {hour}:00" for hour in (0, 1, 1, 2)])))
+    assert series.index.equals(pd.date_range("2026-11-01", periods=4, freq="h"))
+
+
+def test_a_bar_within_a_cell_is_not_taken_for_the_separator(saved):
+    times = [f"25/10/2026 0{hour}:00 - 25/10/2026 0{hour + 1}:00,BZN|DE" for hour in (5, 6)]
+    assert read(saved(text_of(times, "MTU (CET/CEST),Area", separator=","))).tolist() == [0, 1]
