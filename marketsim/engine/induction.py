@@ -62,7 +62,7 @@ def _plan(market: Market, mind: Mind, model: dp.Model, observations: Integers) -
     values = dp.solve(model, discount, tolerance=PLAN_TOLERANCE).action_values[acts]
     values = np.maximum(values, values[np.isfinite(values)].min() - spread)
     totals, shares = (np.bincount(pairs, w, mind.task.pairs) for w in (values, None))
-    return np.divide(totals, shares, out=np.full(len(totals), np.nan), where=shares > 0)
+    return np.divide(totals, shares, out=np.full(len(totals), np.nan), where=shares > 0)  # type: ignore[no-any-return]
 
 
 def _estimate(market: Market, seen: Reflection) -> Lotteries:
@@ -78,4 +78,5 @@ def _shares(counts: Floats, first: Integers) -> Floats:
     """Counts as shares of their runs. In a run with none, all are equal."""
     lengths = np.diff(first)
     counts = counts + np.repeat(np.add.reduceat(counts, first[:-1]) == 0, lengths)
-    return counts / np.repeat(np.add.reduceat(counts, first[:-1]), lengths)
+    counts /= np.repeat(np.add.reduceat(counts, first[:-1]), lengths)
+    return counts

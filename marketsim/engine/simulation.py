@@ -47,9 +47,9 @@ class Simulation:
             buffer(agents),
             buffer(len(market.outcomes)),
             buffer(1, CONTROL),
-            *self._parts_of(market),
-            np.append(plan.marks, NEVER),
-            np.zeros((len(plan.marks), agents + 1)),
+            marks=np.append(plan.marks, NEVER),
+            history=np.zeros((len(plan.marks), agents + 1)),
+            **self._parts_of(market),
         )
         control = self.world.control
         control["key"], control["by_episode"] = stream_key(plan.seed, ""), bool(plan.episodes)
@@ -72,15 +72,15 @@ class Simulation:
     def _shortfalls(self, market: Market) -> Any:
         return market.shortfalls()
 
-    def _parts_of(self, market: Market) -> tuple[Any, ...]:
+    def _parts_of(self, market: Market) -> dict[str, Any]:
         series, shortfalls = self._series(market), self._shortfalls(market)
-        return (
-            market.lotteries,
-            market.starts,
-            market.start_lottery,
-            np.zeros(0, np.int64) if series is None else np.ascontiguousarray(series, np.int64),
-            _NOTHING if shortfalls is None else shortfalls,
-        )
+        return {
+            "lotteries": market.lotteries,
+            "starts": market.starts,
+            "start_lottery": market.start_lottery,
+            "series": np.ascontiguousarray(() if series is None else series, np.int64),
+            "shortfalls": _NOTHING if shortfalls is None else shortfalls,
+        }
 
     def features(self) -> Features:
         plan, world = self.plan, self.world
@@ -123,7 +123,7 @@ class Simulation:
         self._next_event = events[regime].period - 1 if regime < len(events) else NEVER
         if self.market is not self._entered:
             self._entered = self.market
-            self.world = World(*self.world[:6], *self._parts_of(self.market), *self.world[-2:])
+            self.world = self.world._replace(**self._parts_of(self.market))
 
     def drawn(self, regime: int) -> Market:
         """This replication's market in one of the plan's regimes."""

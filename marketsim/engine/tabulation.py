@@ -170,5 +170,6 @@ def _with_room(sheet: Sheet, status: int, listed: bool) -> Sheet:
 def _trimmed(sheet: Sheet) -> Tabulated:
     states, pairs, rows, entries = sheet.cursor[["states", "pairs", "rows", "entries"]].item()
     lengths = states + 1, pairs, pairs, pairs, rows + 1, entries, entries, rows
-    arrays = [array[:length] for array, length in zip(sheet.model, lengths, strict=True)]
+    whole: tuple[Array, ...] = sheet.model
+    arrays = [array[:length] for array, length in zip(whole, lengths, strict=True)]
     return Tabulated(Model(*arrays), sheet.states[:states], sheet.details[:states])

@@ -68,6 +68,7 @@ class MarketTask(Task):
             raise InputError(f"The rule of thumb `{name}` cannot take {shown}: {error}") from error
 
     def _checked(self, policy: Policy) -> Policy:
+        right: bool | np.bool_
         if is_certain(policy):
             right = (
                 policy.shape == self.allowed.shape

@@ -37,7 +37,7 @@ def conduct(behaviours: tuple[Behaviour, ...], number: int = 0) -> Conduct:
     return Conduct(*(_branch(number, *pair) for pair in zip(own, others, strict=True)))
 
 
-def _branch(number: int, own: Callable[..., Any], others: Callable[..., Any]) -> Any:
+def _branch(number: int, own: Any, others: Any) -> Any:
     @inline
     def either(memory: Memory, me: Record, subject: Any, now: int) -> Any:
         if me.behaviour == number:

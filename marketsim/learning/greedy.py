@@ -57,7 +57,7 @@ def fair_greedy(memory: Memory, me: Record, row: Record) -> int:
     """The greedy pair or, where others have the same value, any of them with equal chance."""
     chosen = unsigned(row.greedy)
     top = memory.values[chosen]
-    if top <= row.runner_up:
+    if top <= row.runner_up and row.advice == NO_ADVICE:
         ties = 0
         for pair in range(unsigned(row.first), unsigned(row.first) + unsigned(row.count)):
             if memory.values[pair] == top:
@@ -76,4 +76,4 @@ def settle_rows(memory: Memory, me: Record) -> None:
             row.greedy = rescan(memory, row)
             row.greedy = fair_greedy(memory, me, row)
         else:
-            row.greedy, row.runner_up = row.advice, -np.inf
+            row.greedy, row.runner_up = row.advice, np.inf

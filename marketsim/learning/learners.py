@@ -48,16 +48,23 @@ class Learners:
             buffer(1, CLOCK),
             self._callback.address,
         )
-        self.minds = [
-            Mind(
-                self.memory,
-                agent,
-                task,
-                *(slice(int(edge[agent]), int(edge[agent + 1])) for edge in edges),
-                partial(dict.__getitem__, places[agent]),
+        self.minds = []
+        for agent, task in enumerate(tasks):
+            of_rows, of_pairs, of_spare, of_links = (
+                slice(*edge) for edge in edges[:, agent : agent + 2].tolist()
             )
-            for agent, task in enumerate(tasks)
-        ]
+            self.minds.append(
+                Mind(
+                    self.memory,
+                    agent,
+                    task,
+                    of_rows,
+                    of_pairs,
+                    of_spare,
+                    of_links,
+                    partial(dict.__getitem__, places[agent]),
+                )
+            )
         distinct, own = self.behaviours(), map(self._behaviour, range(len(rules)))
         for rule, mind, behaviour, group in zip(rules, self.minds, own, groups, strict=True):
             _lay_out(mind, distinct.index(behaviour), group, seed)
@@ -140,7 +147,8 @@ def _record_type(rules: Sequence[Rule]) -> np.dtype[Any]:
 
 def _schedules(rules: Sequence[Rule], total: int) -> tuple[Floats, list[dict[str, int]]]:
     numbers: dict[tuple[float | str, float], int] = {}
-    tables, places = [], []
+    tables: list[Floats] = []
+    places = []
     for rule in rules:
         wanted = rule.schedules()
         for key, (schedule, highest) in wanted.items():

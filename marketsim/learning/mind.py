@@ -51,7 +51,7 @@ class Mind:
     def greedy(self) -> Integers:
         """The position of each observation's greedy action."""
         rows = self.rows
-        return (rows["greedy"] - rows["first"]).astype(np.int32)
+        return np.subtract(rows["greedy"], rows["first"]).view(np.int32)  # type: ignore[no-any-return]
 
     def rng(self) -> np.random.Generator:
         """A generator that depends on the seed, the replication and the agent alone."""

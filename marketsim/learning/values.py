@@ -111,7 +111,7 @@ class ValueRule(Exploring):
 
     def needs_visits(self) -> bool:
         """Whether `Memory.visits` must be counted."""
-        return counts_visits(self.step_size) or self.advice is not None
+        return super().needs_visits() or counts_visits(self.step_size) or self.advice is not None
 
     def updating(self) -> Updating:
         return Updating(
