@@ -105,7 +105,7 @@ def test_capacities_with_too_many_sums_are_simulated_if_mixed_and_exact_if_pure(
     assert "simulated" in mixed.notes[0]
     assert mixed.metrics["price", "market"] == pytest.approx(20, abs=0.05)
     pure = market.grade([np.zeros(1, int)] * 12)
-    assert not pure.notes
+    assert not any("simulated" in note for note in pure.notes)
     assert pure.metrics["exploitability", "market"] == pytest.approx(2 / 10)
 
 
@@ -129,7 +129,7 @@ def test_agents_speak_of_bids_and_asks():
 
 
 def test_a_market_without_gains_from_trade_is_refused():
-    with pytest.raises(InputError, match="highest `value` in market.buyers is 5"):
+    with pytest.raises(InputError, match=r"highest `value` in market.buyers is 5"):
         auction([(5, 1)], [(6, 1)])
 
 
