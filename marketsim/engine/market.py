@@ -21,6 +21,20 @@ Policies: TypeAlias = Sequence[Policy]
 """One policy for each role, in their order."""
 
 
+class Profile(list[Policy]):
+    """Policies with the state in which learning left play, which picks among their limit cycles."""
+
+    def __init__(self, policies: Policies = (), state: Integers | None = None) -> None:
+        super().__init__(policies)
+        self.state = state
+
+
+def resting_state(market: "Market", policies: Policies) -> Integers | None:
+    """Where several agents' endless play goes on from. None stands for the market's own start."""
+    goes_on = isinstance(policies, Profile) and len(policies) > 1 and not market.episodic
+    return policies.state if goes_on else None  # type: ignore[attr-defined]
+
+
 @dataclass(frozen=True)
 class Objective:
     """What agents and solver maximise, from the top of the scenario."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from marketsim import dp
 from marketsim.arrays import Floats, Integers
-from marketsim.engine.market import Market, Policies
+from marketsim.engine.market import Market, Policies, resting_state
 from marketsim.engine.tabulation import tabulate
 
 
@@ -25,7 +25,8 @@ class Play:
     """The Markov chain of the states that play reaches. Raises `TooLargeError` past the limits."""
 
     def __init__(self, market: Market, policies: Policies, start: Integers | None = None) -> None:
-        """Play begins in `start`, or as the market does."""
+        """Play begins in `start`, or where learning left it, or as the market does."""
+        start = resting_state(market, policies) if start is None else start
         self.market, self.policies = market, policies
         starts = market.starts if start is None else np.atleast_2d(start)
         self.model, self.states, details = tabulate(market, starts, policies)

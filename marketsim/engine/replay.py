@@ -7,7 +7,7 @@ import pandas as pd
 
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.loop import Features, logger
-from marketsim.engine.market import Market, Policies
+from marketsim.engine.market import Market, Policies, resting_state
 from marketsim.engine.plan import Plan
 from marketsim.engine.simulation import Simulation
 from marketsim.engine.world import Log
@@ -59,12 +59,13 @@ def roll_out(
     series: Integers | None = None,
     start: Integers | None = None,
 ) -> Log:
-    """Play from `start`, or the market's own, meeting the shocks of `series` or drawn ones.
+    """Play from `start`, or as `Play` does, meeting the shocks of `series` or drawn ones.
 
     The log's rewards are the true ones.
     """
     rules = [Follow.model_construct(policy=np.asarray(policy)) for policy in policies]
     replay = _Replay(Plan(market, rules, seed, periods), series)
+    start = resting_state(market, policies) if start is None else start
     if start is not None:
         replay.world.state[:] = start
     replay.advance(periods)

@@ -9,12 +9,11 @@ import numpy as np
 
 from marketsim.arrays import Integers, buffer
 from marketsim.engine.loop import UNROLLED, Features, begin_episode, no_witness, period_loop
-from marketsim.engine.market import Market
+from marketsim.engine.market import Market, Profile
 from marketsim.engine.plan import Plan
 from marketsim.engine.world import CONTROL, NEVER, World
 from marketsim.jit import compiled_in_place
 from marketsim.learning.learners import Learners
-from marketsim.learning.policy import Policy
 from marketsim.learning.streams import open_stream, stream_key
 
 CALL_SECONDS = 0.05
@@ -189,10 +188,10 @@ class Simulation:
         """This replication's market in the last regime."""
         return self.market if self._next_event == NEVER else self.drawn(-1)
 
-    def policies(self) -> list[Policy]:
+    def policies(self) -> Profile:
         """What each agent would play now, with exploration off."""
         pairs = zip(self.learners.rules, self.learners.minds, strict=True)
-        return [rule.final_policy(mind) for rule, mind in pairs]
+        return Profile([rule.final_policy(mind) for rule, mind in pairs], self.world.state.copy())
 
 
 @compiled_in_place

@@ -9,6 +9,7 @@ import pandas as pd
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.findings import MARKET, Findings
+from marketsim.engine.market import Profile
 from marketsim.engine.policy_tables import value_table
 from marketsim.engine.simulation import Simulation
 from marketsim.learning.policy import Policy, likeliest
@@ -30,7 +31,7 @@ class Replication:
 
     number: int
     findings: Findings
-    policies: list[Policy]
+    policies: Profile
     counts: Integers
     """The periods or episodes that were over as each block of history ended."""
     history: dict[tuple[str, str], Floats]
