@@ -1,3 +1,40 @@
 """Business markets in which agents learn, graded exactly against dynamic programming."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from marketsim.api import Results, load, model, run, solve
+    from marketsim.errors import ConvergenceError, InputError, MarketsimError
+    from marketsim.experiments.scenario import Event, Scenario
+
 __version__ = "0.1.0"
+__all__ = [
+    "ConvergenceError",
+    "Event",
+    "InputError",
+    "MarketsimError",
+    "Results",
+    "Scenario",
+    "load",
+    "model",
+    "run",
+    "solve",
+]
+
+# Each is imported on first use, so that `marketsim --help` need not wait for Numba and pandas.
+_HOMES = {
+    **dict.fromkeys(("Results", "load", "model", "run", "solve"), "api"),
+    **dict.fromkeys(("ConvergenceError", "InputError", "MarketsimError"), "errors"),
+    **dict.fromkeys(("Event", "Scenario"), "experiments.scenario"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

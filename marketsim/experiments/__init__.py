@@ -1,0 +1,1 @@
+"""Scenario files, sweeps, workers and results folders."""
