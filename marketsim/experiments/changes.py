@@ -147,7 +147,7 @@ def _row(rows: list[Any] | tuple[Any, ...], key: Key, depth: int) -> int:
 
 
 def _keys_of_rule(table: Mapping[str, Any], rule: Any) -> dict[str, Any]:
-    """A learner keeps the settings that its new rule shares. A misspelt key stays, to be refused."""
+    """A learner keeps the settings that its new rule shares, and misspelt ones to be refused."""
     if not isinstance(rule, str) or rule not in RULES:
         return dict(table)
     kept = RULES[rule].known_keys()

@@ -1,6 +1,7 @@
 """The outcomes of an experiment's jobs, gathered into its results."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -75,7 +76,7 @@ class _Gathering:
     def _spans(self, lengths: Sequence[int]) -> list[list[int]]:
         """Each cell's first row and the one after its last, from each job's count of rows."""
         edges = offsets(np.bincount(self._experiment.owners, lengths).astype(np.int64)).tolist()
-        return [list(span) for span in zip(edges[:-1], edges[1:], strict=True)]
+        return [list(span) for span in pairwise(edges)]
 
     def _keyed(
         self, name: str, table: pd.DataFrame, lengths: Sequence[int], *, compact: bool = False

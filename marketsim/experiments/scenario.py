@@ -66,15 +66,15 @@ class Scenario(Settings):
     """The method of dynamic programming. By default it is picked to suit the model."""
     market: InstanceOf[MarketSettings] | KeptTable
     """`kind` and that market's settings."""
-    learner: InstanceOf[Rule] | KeptTable = {}
+    learner: InstanceOf[Rule] | KeptTable = Field(default={})
     """How every agent learns: `rule` and its settings."""
-    agents: dict[str, InstanceOf[Rule] | KeptTable] = {}
+    agents: dict[str, InstanceOf[Rule] | KeptTable] = Field(default={})
     """Agents' own learners by name. Without `rule`, one changes only the keys that it gives."""
     events: tuple[Event, ...] = Field(default=(), max_length=MAX_EVENTS)
     """Changes of the market midway. Grading uses the last regime."""
-    sweep: dict[str, Any] = {}
+    sweep: dict[str, Any] = Field(default={})
     """Dotted keys with lists of values. Every combination runs."""
-    cases: dict[str, dict[str, Any]] = {}
+    cases: dict[str, dict[str, Any]] = Field(default={})
     """Named sets of changes, each compared with the scenario as it stands."""
 
     @property
