@@ -13,6 +13,7 @@ from types import CodeType, FunctionType, ModuleType
 from typing import Any, Generic, ParamSpec, TypeVar
 
 import numba
+from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -69,14 +70,29 @@ class Compiled(Generic[Arguments, Result]):
         # A cache entry for a user's own types could not be loaded by another program.
         ours = all(module.startswith(f"{__package__}.") for module in modules)
         sources = [_source_hash(module) for module in sorted(modules)] if ours else []
-        key = hashlib.sha256(repr((description, sources, self._allocates)).encode()).hexdigest()
         register_jitable(forceinline=True, _nrt=self._allocates, **_WITHOUT_WRAPPERS)(
             self._function
         )
+        dispatcher = self._entry("any", cache=False)
+
+        # Two programs that add different types to one cache index at once can swap their files.
+        def compile_apart(types: tuple[Any, ...]) -> Any:
+            with global_compiler_lock:
+                if types not in dispatcher.overloads:
+                    key = repr((description, sources, self._allocates, str(types))).encode()
+                    apart = self._entry(hashlib.sha256(key).hexdigest()[:16], cache=ours)
+                    apart.compile(types)
+                    dispatcher.add_overload(apart.overloads[types])
+            return dispatcher.overloads[types].entry_point
+
+        dispatcher.compile = compile_apart
+        return dispatcher
+
+    def _entry(self, key: str, *, cache: bool) -> Any:
         entry = FunctionType(_entry.__code__, {"__name__": __name__, "_body": self._function})
-        entry.__qualname__ = entry.__name__ = f"{self._function.__name__}_{key[:16]}"
+        entry.__qualname__ = entry.__name__ = f"{self._function.__name__}_{key}"
         return numba.njit(
-            entry, cache=ours, nogil=True, no_cfunc_wrapper=True, _nrt=self._allocates
+            entry, cache=cache, nogil=True, no_cfunc_wrapper=True, _nrt=self._allocates
         )
 
     def __call__(self, *arguments: Arguments.args, **_: Arguments.kwargs) -> Result:
