@@ -10,7 +10,7 @@ import pandas as pd
 
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.findings import Findings
-from marketsim.engine.grading import relative_gains
+from marketsim.engine.grading import NOISE, relative_gains
 from marketsim.engine.market import Market, Objective, Policies, Role
 from marketsim.engine.replay import roll_out
 from marketsim.learning.policy import probabilities
@@ -164,7 +164,10 @@ class DoubleAuctionMarket(Market):
             volumes, profits = (np.array(prospects) * chances).sum(axis=2)
             volume = volumes[: self.buyers].sum()
             turnover = (self.data.values * volumes - profits)[: self.buyers].sum()
-            gains = prospects[1].max(axis=1) - profits
+            # Roth-Erev leaves chances such as 1e-30, and a share of such a profit means nothing.
+            profits[np.abs(profits) < NOISE * self.competitive.profits.sum()] = 0.0
+            gains = (prospects[1].max(axis=1) - profits).clip(min=0)
+            found.add_each(self.names, forgone_profit=gains)
             found.absorb(relative_gains("exploitability", self.names, profits, gains))
         elif (chances.max(axis=1) == 1).all():
             found = super().grade(policies)

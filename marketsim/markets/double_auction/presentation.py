@@ -28,6 +28,9 @@ METRICS = {
     "buyer_profit": Metric("Buyers' profit", "Value less payments.", "per period"),
     "seller_profit": Metric("Sellers' profit", "Receipts less cost.", "per period"),
     "efficiency": Metric("Efficiency", "All profit over all competitive profit.", style="share"),
+    "forgone_profit": Metric(
+        "Forgone profit", "What the best margin against the others would add.", "per period"
+    ),
     "margin": Metric("Margin", "The mean distance of a quote from the value or cost.", "per MWh"),
     "relative_concentration": Metric("Relative concentration", "Sellers per buyer."),
     "relative_capacity": Metric("Relative capacity", "Buyers' capacity over sellers'."),
@@ -124,7 +127,7 @@ PRESENTATION = Presentation(
         *(f"{side}_{kind}_power" for side in COLOURS for kind in POWERS),
         "exploitability",
     ),
-    by_subject=("profit", "competitive_profit", "margin", "market_power", "exploitability"),
+    by_subject=("profit", "competitive_profit", "margin", "market_power", "forgone_profit"),
     panels=(
         Panel("market-power", "Where market power comes from", _draw_power, ("efficiency",)),
         Panel("supply-and-demand", "Supply and demand", _draw_curves, ("traders",)),
