@@ -1,1 +1,1 @@
-"""x"""
+"""Markets as Gymnasium and PettingZoo environments, for agents that are trained elsewhere."""

@@ -1,0 +1,115 @@
+"""Numbers and names as a reader wants them."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from marketsim.figures.view import Metric
+
+NOISE = 1e-9
+"""A spread below this share of a number is rounding, and not chance."""
+SMALLEST_SHARE = 1e-10
+
+
+class Estimate(NamedTuple):
+    """A mean and its 95% interval, which is NaN for one replication."""
+
+    mean: float
+    low: float
+    high: float
+
+    @property
+    def margin(self) -> float:
+        """Half of the interval, or 0 if there is none to speak of."""
+        margin = (self.high - self.low) / 2
+        return margin if margin > NOISE * abs(self.mean) else 0.0
+
+
+UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+class Speller:
+    """Spells numbers of one metric to the same decimals, so that they can be compared by eye."""
+
+    def __init__(self, metric: Metric, numbers: Sequence[float], *, change: bool = False) -> None:
+        """A `change` has a sign, and a share's is in percentage points."""
+        self._share, self._sign = metric.style == "share", "+" if change else ""
+        self._suffix = "" if not self._share else " pts" if change else "%"
+        finite = [self._scaled(number) for number in numbers if math.isfinite(number)]
+        largest = max(map(abs, finite), default=0.0)
+        digits = 3 if self._share or change else 4
+        self._decimals = max(0, digits - 1 - math.floor(math.log10(largest))) if largest else 0
+        if all(number % 1 == 0 for number in finite):
+            self._decimals = 0
+
+    def _scaled(self, number: float) -> float:
+        if not self._share:
+            return number
+        return 0.0 if abs(number) < SMALLEST_SHARE else 100 * number
+
+    def _digits(self, number: float, sign: str = "") -> str:
+        number = self._scaled(number)
+        if math.isnan(number):
+            return "n/a"
+        if number and (self._decimals > 6 or abs(number) >= 1e15):
+            return f"{number:{sign}.2g}"
+        return f"{number:{sign if number else ''}z,.{self._decimals}f}"
+
+    def __call__(self, number: float) -> str:
+        return self._digits(number, self._sign) + (self._suffix if math.isfinite(number) else "")
+
+    def span(self, low: float, high: float) -> str:
+        """Empty if the two are one number."""
+        if math.isnan(low) or math.isnan(high) or math.isclose(low, high, rel_tol=NOISE):
+            return ""
+        if self._scaled(low) == self._scaled(high):
+            return ""
+        return f"{self._digits(low, self._sign)} to {self(high)}"
+
+    def margin(self, estimate: Estimate) -> str:
+        return f"± {self._digits(estimate.margin)}" if self._scaled(estimate.margin) else ""
+
+
+def heading(metric: Metric) -> str:
+    """The label with its unit, for a table."""
+    return f"{metric.label} ({metric.unit})" if metric.unit else metric.label
+
+
+def axis_label(metric: Metric, *, change: bool = False) -> str:
+    if metric.style == "share":
+        return f"{metric.label} ({'percentage points' if change else '%'})"
+    return heading(metric)
+
+
+def in_sentence(metric: Metric) -> str:
+    """The label, with a capital only if it is an abbreviation or a person's name."""
+    label = metric.label
+    keeps = label[1:2].isupper() or label.startswith(("Nash", "Lerner", "Sharpe"))
+    return label if keeps else label[:1].lower() + label[1:]
+
+
+def with_unit(text: str, metric: Metric) -> str:
+    return f"{text} {metric.unit}".rstrip()
+
+
+def spell_value(value: Any) -> str:
+    """A setting's value."""
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:,.10g}" if isinstance(value, int | float) else str(value)
+
+
+def spell_keys(keys: Mapping[str, Any]) -> str:
+    """A cell's name. A case and a part speak for themselves."""
+    return ", ".join(
+        str(value) if key in ("case", "part") else f"{short_key(key)} = {spell_value(value)}"
+        for key, value in keys.items()
+    )
+
+
+def short_key(key: str) -> str:
+    return key.removeprefix("market.")
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,135 @@
+"""The short account of results that a terminal shows."""
+
+import io
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import rich.table
+from rich.box import Box
+from rich.cells import cell_len
+from rich.console import Console, RenderableType
+from rich.text import Text
+
+from marketsim.experiments.results import Results
+from marketsim.report import sentences
+from marketsim.report.files import REPORT
+from marketsim.report.spelling import counted
+from marketsim.report.study import Study
+from marketsim.report.tables import Table, main_tables
+
+WIDEST, GAP, LONGEST_NAME = 110, 2, 40
+MOST_SUBJECTS, MOST_CELLS, MOST_NOTES, MOST_FAILURES = 8, 24, 6, 5
+_RULE_UNDER_HEADER = Box("    \n    \n ─  \n" + "    \n" * 5)
+_CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def show(results: Results) -> None:
+    """Print the finding, the main tables, the notes, and where the rest is."""
+    console = Console(highlight=False, force_jupyter=False)
+    console.width = min(console.width, WIDEST) if console.is_terminal else WIDEST
+    with console.capture() as captured:
+        _print(results, console)
+    # A pipe on Windows may have no letter for a name in a user's file.
+    console.file.write(
+        _trim(captured.get()).encode(console.encoding, "replace").decode(console.encoding)
+    )
+
+
+def as_text(results: Results) -> str:
+    """The same without colours."""
+    buffer = io.StringIO()
+    _print(results, Console(file=buffer, width=WIDEST, color_system=None, force_jupyter=False))
+    return _trim(buffer.getvalue()).rstrip()
+
+
+def _trim(text: str) -> str:
+    return re.sub(r" +$", "", text.replace("\xa0", " "), flags=re.MULTILINE)
+
+
+def _text(words: str, style: str = "") -> Text:
+    """Never markup, and never an order to the terminal."""
+    return Text(_CONTROLS.sub(" ", words), style)
+
+
+def _print(results: Results, console: Console) -> None:
+    for block in _blocks(Study(results), console.width):
+        console.print(block)
+    if results.folder:
+        report = results.folder / REPORT
+        where = (
+            f"Report: {_nearby(report)}" if report.exists() else f"In: {_nearby(results.folder)}"
+        )
+        console.print()
+        console.print(_text(where), soft_wrap=True)
+
+
+def _nearby(path: Path) -> str:
+    return os.fspath(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def _blocks(study: Study, width: int) -> Iterator[RenderableType]:
+    results = study.results
+    yield _text(results.title, "bold")
+    yield _text(sentences.describe_run(study), "dim")
+    if finding := sentences.finding(study):
+        yield from ("", _text(finding))
+    tables = main_tables(study, MOST_SUBJECTS if len(study.places) == 1 else MOST_CELLS)
+    for table in tables:
+        yield ""
+        if table.title:
+            yield _text(table.title, "bold")
+        yield _lay_out(table, width)
+        if table.left_out:
+            yield _text(f"and {table.left_out:,} more", "dim")
+    if any(table.has_margins for table in tables):
+        yield _text("± gives the 95% interval of the mean.", "dim")
+    if verdict := sentences.settling(study):
+        yield from ("", _text(verdict.text, "" if verdict.settled else "yellow"))
+    if notes := results.notes:
+        more = len(notes) - MOST_NOTES
+        yield ""
+        yield _bullets(notes[:MOST_NOTES] + [f"{more:,} more are in the report."] * (more > 0))
+    if len(failures := results.failures):
+        yield from ("", _text(f"{counted(len(failures), 'replication')} failed:", "bold red"))
+        yield _bullets(sentences.failures(results, MOST_FAILURES))
+
+
+def _bullets(lines: list[str]) -> rich.table.Table:
+    grid = rich.table.Table.grid(padding=(0, 1))
+    grid.add_column()
+    grid.add_column(overflow="fold")
+    for line in lines:
+        grid.add_row("-", _text(line))
+    return grid
+
+
+def _lay_out(table: Table, width: int) -> rich.table.Table:
+    """Columns that do not fit are left to the report, since a number that is cut misleads."""
+    laid = rich.table.Table(
+        box=_RULE_UNDER_HEADER, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
+    )
+    columns, room = [], width + GAP
+    for number, name in enumerate(table.header):
+        entries = [row[number] for row in table.rows]
+        margins = max(len(entry.margin) for entry in entries)
+        cells = [_text(entry.text) for entry in entries]
+        if margins:
+            for cell, entry in zip(cells, entries, strict=True):
+                cell.append(f" {entry.margin:<{margins}}".replace(" ", "\xa0"), "dim")
+        words, is_label = name.text.split(), number < table.labels
+        needed = max(
+            *map(cell_len, words), *(cell.cell_len for cell in cells), len(name.text) // 3 + 3
+        )
+        needed = min(needed, LONGEST_NAME) if is_label else needed
+        room -= needed + GAP
+        if room < 0 and number > table.labels:
+            break
+        laid.add_column(
+            _text(name.text), justify="left" if is_label else "right", width=needed, overflow="fold"
+        )
+        columns.append(cells)
+    for row in zip(*columns, strict=True):
+        laid.add_row(*row)
+    return laid
