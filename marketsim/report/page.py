@@ -128,7 +128,7 @@ def _command(results: Results) -> str:
 
 def _prose(text: str) -> Markup:
     """Escaped, with `names` set as code."""
-    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", escape(text)))
+    return Markup(re.sub(r"`([^`]+)`", r"<code>\1</code>", str(escape(text))))
 
 
 @cache
