@@ -1,0 +1,5 @@
+"""A map with walls, rewards, endings and slip."""
+
+from marketsim.markets.grid.settings import Grid
+
+__all__ = ["Grid"]
