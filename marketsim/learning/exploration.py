@@ -32,8 +32,8 @@ SCALED_DEFAULTS: dict[str, float | str] = {"temperature": "0.01 ** (t / T)", "co
 
 @inline
 def exploration_now(memory: Memory, me: Record, row: Record, now: int) -> float:
-    """The agent's exploration setting. The row's visits include this one."""
-    column = knot(row.visits) if me.explores_by_visits else now
+    """The agent's exploration setting. The row's visits include this one, if it is one."""
+    column = knot(max(row.visits, unsigned(1))) if me.explores_by_visits else now
     return memory.schedules[me.exploration, column]  # type: ignore[no-any-return]
 
 

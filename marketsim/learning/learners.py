@@ -8,8 +8,9 @@ import numpy as np
 
 from marketsim.arrays import Array, Floats, buffer, offsets
 from marketsim.callback import Callback
-from marketsim.errors import ConvergenceError, InputError
+from marketsim.errors import InputError
 from marketsim.jit import compiled_in_place
+from marketsim.learning.convergence import diverged
 from marketsim.learning.greedy import settle_rows
 from marketsim.learning.memory import AGENT_FIELDS, CLOCK, NO_ADVICE, ROW, Memory
 from marketsim.learning.mind import Mind
@@ -109,19 +110,12 @@ class Learners:
 
     def check_finite(self) -> None:
         """Stop a run whose values have diverged."""
-        values = self.memory.values
-        if values.max() < DIVERGED and not (values[values < -DIVERGED] > -np.inf).any():
+        if _bounded(self.memory.values) and _bounded(self.memory.spare):
             return
-        name = next(
-            mind.task.name
-            for mind in self.minds
-            if not (np.abs(mind.values[mind.values != -np.inf]) < DIVERGED).all()
-        )
-        raise ConvergenceError(
-            f"The values that {name} learns have diverged, by period "
-            f"{self.memory.clock['period'][0]:,}. The likely cause is too large a `step_size`, "
-            "above all with accumulating traces. Lower it, or `trace_decay`, or use replacing "
-            "traces."
+        raise diverged(
+            next(
+                mind for mind in self.minds if not (_bounded(mind.values) and _bounded(mind.spare))
+            )
         )
 
 
@@ -187,3 +181,11 @@ def _open_streams(agents: Array, replication: int) -> None:
 def _settle(memory: Memory, first: int, last: int) -> None:
     for agent in range(first, last):
         settle_rows(memory, memory.agents[agent])
+
+
+@compiled_in_place
+def _bounded(numbers: Floats) -> bool:
+    wild = 0
+    for place in range(len(numbers)):
+        wild += not (abs(numbers[place]) < DIVERGED or numbers[place] == -np.inf)
+    return not wild

@@ -31,6 +31,9 @@ AGENT_FIELDS: Fields = {
     "gathered": "f8",  # the discounted reward since that decision
     "weight": "f8",  # the discount on what follows
     "total": "f8",  # all reward so far
+    "error": "f8",  # that of its last update, for the step log,
+    "last_step_size": "f8",
+    "largest": "f8",  # the size of the largest first value or reward, in rules that can diverge
 }
 
 ROW = np.dtype(

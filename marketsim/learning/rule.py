@@ -110,6 +110,10 @@ class Rule(Settings):
         """For a rule that predicts, each observation's estimated value under the final policy."""
         return None
 
+    def eligibility(self, mind: Mind) -> dict[int, float]:
+        """The traces of its last update, by place among its action values or predictions."""
+        return {}
+
     def remarks(self, mind: Mind) -> Remarks:
         return Remarks()
 

@@ -37,7 +37,11 @@ def counts_visits(schedule: float | str) -> bool:
 
 def tabulate(schedule: float | str, total: int) -> Floats:
     """The schedule at each knot, in a run whose `T` is `total`. Past `T`, `t` stays at `T`."""
-    counts: dict[str, Floats | float] = {"n": _WHOLE_KNOTS, "t": np.minimum(_WHOLE_KNOTS, total), "T": float(total)}
+    counts: dict[str, Floats | float] = {
+        "n": _WHOLE_KNOTS,
+        "t": np.minimum(_WHOLE_KNOTS, total),
+        "T": float(total),
+    }
     return np.broadcast_to(formulas.evaluate(str(schedule), counts), KNOTS.shape)
 
 

@@ -6,8 +6,9 @@ The reward rate ρ stays at 0 in the textbook form, with a discount or in episod
 the differential form, for the long-run average with γ = 1, and when rewards are centred.
 """
 
+from collections.abc import Callable
 from functools import cache
-from typing import ClassVar
+from typing import ClassVar, TypeAlias
 
 from marketsim.arrays import Record
 from marketsim.errors import InputError
@@ -19,6 +20,14 @@ from marketsim.learning.task import Task
 from marketsim.learning.values import Updating, ValueRule
 from marketsim.settings import Positive
 
+Onward: TypeAlias = Callable[[Memory, Record, Experience, int], float]
+"""(memory, me, experience, now) -> the value of the next decision."""
+
+
+@inline
+def next_value(memory: Memory, me: Record, experience: Experience, now: int) -> float:
+    return memory.values[experience.next_pair]  # type: ignore[no-any-return]
+
 
 @inline
 def td_error(
@@ -28,19 +37,20 @@ def td_error(
     error: float = (
         experience.reward - me.rate + experience.weight * onward - memory.values[experience.pair]
     )
+    me.error, me.last_step_size = error, step_size
     if me.rate_step:
         me.rate += me.rate_step * step_size * error
     return error
 
 
 @cache
-def one_step(updating: Updating) -> Learn:
+def one_step(updating: Updating, onward: Onward) -> Learn:
     step_size_of, revalue = updating
 
     @inline
     def learn(memory: Memory, me: Record, experience: Experience, now: int) -> None:
         step_size = step_size_of(memory, me, experience.pair, now)
-        error = td_error(memory, me, experience, memory.values[experience.next_pair], step_size)
+        error = td_error(memory, me, experience, onward(memory, me, experience, now), step_size)
         revalue(memory, me, experience.row, experience.pair, step_size * error)
 
     return learn

@@ -10,11 +10,13 @@ from marketsim.arrays import Floats, Record
 from marketsim.errors import InputError
 from marketsim.jit import inline
 from marketsim.learning.advice import advise, revalue_advised
+from marketsim.learning.convergence import judge_exploration, judge_step_size
 from marketsim.learning.exploration import Exploring
 from marketsim.learning.greedy import Revalue, revalue
 from marketsim.learning.memory import Fields, Memory
 from marketsim.learning.mind import Mind
 from marketsim.learning.policy import PolicyDescription
+from marketsim.learning.rule import Remarks
 from marketsim.learning.schedules import ShareSchedule, counts_visits, knot
 from marketsim.learning.task import Task
 from marketsim.learning.ways import Ways
@@ -154,6 +156,24 @@ class ValueRule(Exploring):
     def restart(self, mind: Mind) -> None:
         if isinstance(self.initial_value, RandomValues):
             mind.values[:] += self.initial_value.draw(mind.rng(), mind.task.pairs)
+
+    def learns_its_exploration(self) -> bool:
+        """Whether its values are those of the policy that it plays, exploration included."""
+        return False
+
+    def remarks(self, mind: Mind) -> Remarks:
+        task, ways = mind.task, self.ways()
+        if ways.induce:
+            return Remarks()
+        said = [judge_step_size(self.step_size, task.total)]
+        if self.explore_within and not ways.deduce:
+            said.append("Exploration stays near the greedy action, so it may miss a better one.")
+        elif not ways.deduce:
+            on_policy = self.learns_its_exploration()
+            said.append(judge_exploration(self.explore, self.exploration, task.total, on_policy))
+        if not task.alone:
+            said.append("No conditions assure convergence while rivals learn too.")
+        return Remarks(notes=(" ".join(said),))
 
     def action_values(self, mind: Mind) -> Floats:
         return mind.values.copy()

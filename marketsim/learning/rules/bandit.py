@@ -22,6 +22,7 @@ def average_rewards(updating: Updating) -> Learn:
     def learn(memory: Memory, me: Record, experience: Experience, now: int) -> None:
         step_size = step_size_of(memory, me, experience.pair, now)
         error = experience.reward - memory.values[experience.pair]
+        me.error, me.last_step_size = error, step_size
         revalue(memory, me, experience.row, experience.pair, step_size * error)
 
     return learn

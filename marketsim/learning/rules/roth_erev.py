@@ -69,7 +69,7 @@ class RothErev(Reinforcing):
         return Behaviour(in_proportion, reinforce, imagine=reinforce)
 
     def filled_in(self, task: Task) -> dict[str, Any]:
-        filled = {}
+        filled: dict[str, float] = {}
         if self.experimentation is None:
             most = self.recency * _fewest_others(task) / 2 if self.variant == "modified" else 1
             filled["experimentation"] = min(0.2, most)

@@ -5,22 +5,26 @@ Q(s, a) ← Q(s, a) + α (r + γ Q(s', a') − Q(s, a))
 
 from typing import Literal
 
+from marketsim.learning.control import Control
 from marketsim.learning.rule import Behaviour
 from marketsim.learning.schedules import ShareSchedule
 from marketsim.learning.task import Task
-from marketsim.learning.temporal_difference import TemporalDifference, one_step
+
+FADING_EPSILON = "0.2 * 0.05 ** (t / T)"
 
 
-class Sarsa(TemporalDifference):
+class Sarsa(Control):
     """Learns the value of each action if play goes on as now, exploration included."""
 
     rule: Literal["sarsa"] = "sarsa"
-    epsilon: ShareSchedule = "0.2 * 0.05 ** (t / T)"
+    epsilon: ShareSchedule = FADING_EPSILON
     """The chance of a random action. It fades, since Sarsa fits its policy to its exploration."""
 
     def behaviour(self, task: Task) -> Behaviour:
-        learn = one_step(self.updating())
-        return Behaviour(self.chooser(task), learn, after_choosing=True, imagine=learn)
+        return self.assemble(self.chooser(task), after_choosing=True)
+
+    def learns_its_exploration(self) -> bool:
+        return True
 
     def equation(self, task: Task) -> str:
         return self.spell_update(task, "Q(s',a')")
