@@ -1,0 +1,1 @@
+"""Repeated games: their rule and their tests, which the oligopoly shares."""
