@@ -71,7 +71,7 @@ class Page:
         rest = metrics_table(study, study.places[0], others * (len(study.places) == 1), "")
         scenario = tomli_w.dumps(results.scenario)
         shown = [*tables, rest, *(table for detail in self._details for table in detail.tables)]
-        return _template("report.html").render(
+        return template("report.html").render(
             **_opening(study),
             pictures=self._pictures,
             tables=tables,
@@ -90,7 +90,7 @@ def fragment(results: Results) -> str:
     """The finding and the main tables, in the notebook's own style."""
     study = Study(results)
     tables = main_tables(study, MOST_ROWS_IN_NOTEBOOK)
-    return _template("fragment.html").render(**_opening(study), tables=tables)
+    return template("fragment.html").render(**_opening(study), tables=tables)
 
 
 def _opening(study: Study) -> dict[str, Any]:
@@ -132,7 +132,7 @@ def _prose(text: str) -> Markup:
 
 
 @cache
-def _template(name: str) -> jinja2.Template:
+def template(name: str) -> jinja2.Template:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,

@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from marketsim.figures.view import Metric
+from marketsim.figures.view import Metric, spell_number
 
 NOISE = 1e-9
 """A spread below this share of a number is rounding, and not chance."""
@@ -92,11 +92,11 @@ def with_unit(text: str, metric: Metric) -> str:
     return f"{text} {metric.unit}".rstrip()
 
 
-def spell_value(value: Any) -> str:
+def spell_value(value: Any, digits: int = 10) -> str:
     """A setting's value."""
     if isinstance(value, bool):
         return str(value).lower()
-    return f"{value:,.10g}" if isinstance(value, int | float) else str(value)
+    return spell_number(value, digits) if isinstance(value, int | float) else str(value)
 
 
 def spell_keys(keys: Mapping[str, Any]) -> str:
