@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import model_validator
 
 from marketsim.arrays import Floats
-from marketsim.errors import InputError
+from marketsim.engine.limits import TooLargeError
 from marketsim.settings import NonNegative, Positive, Settings, Whole
 
 TAIL = 1e-9
@@ -112,7 +112,7 @@ class Distribution(Settings):
 def check_lots(largest: float) -> None:
     """Refuse a demand that has too many values to tabulate."""
     if largest > MAX_LOTS:
-        raise InputError(
+        raise TooLargeError(
             f"`demand` can reach over {MAX_LOTS:,} lots in one period, which is the limit. "
             "Count it in larger units, with `lot_size` where the market has that."
         )

@@ -1,0 +1,3 @@
+from marketsim.markets.presentation import Presentation
+
+PRESENTATION = Presentation()
