@@ -206,7 +206,7 @@ class Fitting:
         if best is None:
             raise InputError(
                 f"market.fill_rate: no policy reaches {target:g}, and the best reaches "
-                f"{reached:.4f}. Lower it, or raise `capacity` or `shelf_life`, or order more often."
+                f"{reached:.4f}. Lower it, or raise `capacity` or `shelf_life`, or add order days."
             )
         return best
 

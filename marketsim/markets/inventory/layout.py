@@ -73,7 +73,7 @@ class Layout:
             ways[0] = 1
             for level in self.levels:
                 ways = np.minimum(_spread(ways, level.lots[level.lots <= level.most[day]]), 1e290)
-            least, allowed = self._menu(day, totals)
+            allowed = self._menu(day, totals)[1]
             states, pairs = states + ways.sum(), pairs + ways @ allowed
         shocks = self.problem.masses.shape[1]
         return Size(states, pairs, (states if self.separable else pairs) * shocks)
