@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from marketsim.api import Results, load, model, run, solve
+    from marketsim.environments import gymnasium_env, pettingzoo_env
     from marketsim.errors import ConvergenceError, InputError, MarketsimError
     from marketsim.experiments.scenario import Event, Scenario
 
@@ -16,8 +17,10 @@ __all__ = [
     "MarketsimError",
     "Results",
     "Scenario",
+    "gymnasium_env",
     "load",
     "model",
+    "pettingzoo_env",
     "run",
     "solve",
 ]
@@ -26,6 +29,7 @@ __all__ = [
 _HOMES = {
     **dict.fromkeys(("Results", "load", "model", "run", "solve"), "api"),
     **dict.fromkeys(("ConvergenceError", "InputError", "MarketsimError"), "errors"),
+    **dict.fromkeys(("gymnasium_env", "pettingzoo_env"), "environments"),
     **dict.fromkeys(("Event", "Scenario"), "experiments.scenario"),
 }
 

@@ -1,5 +1,6 @@
 """Some replications of one plan, run one after another and held as arrays."""
 
+import sys
 import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
@@ -10,11 +11,11 @@ import numpy as np
 import pandas as pd
 
 from marketsim.arrays import Floats, Integers
+from marketsim.engine.market import Profile
 from marketsim.engine.model import MarketModel
 from marketsim.engine.plan import Plan
 from marketsim.engine.training import DETAILED, Replication
 from marketsim.errors import InputError, MarketsimError
-from marketsim.learning.policy import Policy
 
 BATCH_SECONDS = 0.5
 """A batch is handed back after this long, so that a killed run loses little."""
@@ -50,7 +51,7 @@ class Batch:
     history_keys: list[MetricKey]
     history: np.ndarray
     """Records of `HISTORY`, whose `key` counts in `history_keys`."""
-    policies: dict[int, list[Policy]]
+    policies: dict[int, Profile]
     notes: dict[str, int]
     """Each with the first replication that made it."""
     tables: dict[str, pd.DataFrame]
@@ -90,7 +91,7 @@ def run_batch(model: MarketModel, numbers: Sequence[int], check: Callable[[], No
             check()
             finished.append(model.replicate(number, check))
             if number >= kept:
-                finished[-1].policies = []
+                finished[-1].policies = Profile()
         except StoppedError:
             break
         except InputError:
@@ -105,8 +106,13 @@ def run_batch(model: MarketModel, numbers: Sequence[int], check: Callable[[], No
 def describe_failure(number: int, error: Exception) -> Failure:
     if isinstance(error, MarketsimError):
         return Failure(number, str(error), "")
-    trace = "".join(traceback.format_exception(error))
+    trace = sys.intern("".join(traceback.format_exception(error)))  # thousands may be alike
     return Failure(number, f"{type(error).__name__}: {error}", trace)
+
+
+def failed(failures: list[Failure]) -> Batch:
+    """A batch in which nothing finished."""
+    return _pack([], failures)
 
 
 def _places(keys: Iterable[Iterable[MetricKey]]) -> dict[MetricKey, int]:
@@ -155,7 +161,7 @@ def merge(batches: Sequence[Batch], histories: int) -> Batch:
     failures = sorted(failure for batch in batches for failure in batch.failures)
     batches = sorted((each for each in batches if len(each.numbers)), key=lambda b: b.numbers[0])
     if not batches:
-        return _pack([], failures)
+        return failed(failures)
     numbers = np.sort(np.concatenate([batch.numbers for batch in batches]))
     places = _places(batch.keys for batch in batches)
     values = np.full((len(numbers), len(places)), np.nan)

@@ -9,6 +9,7 @@ from typing import Any, TypeAlias
 from pydantic import BaseModel
 
 from marketsim.errors import InputError, suggestion
+from marketsim.experiments.spelling import fold, fold_key, match
 from marketsim.learning.rules import RULES
 
 Key: TypeAlias = tuple[str, ...]
@@ -18,6 +19,9 @@ _PART = r"""\s*(?:"([^"]*)"|'([^']*)'|([^.="'\s](?:[^.=]*[^.=\s])?))\s*"""
 _KEY = rf"{_PART}(?:\.{_PART})*"
 _COMPLETE = {"kind", "distribution", "file", "results", "from"}
 """A nested table with one of these keys is a whole value, not a list of changes."""
+_POLICIES = {"policy", "advice"}
+_LENGTHS = {"periods", "episodes"}
+"""To set one of these drops the other."""
 
 
 class Unpacked(dict[str, Any]):
@@ -47,7 +51,7 @@ def split_key(key: str) -> Key:
     """The parts of a dotted key. A part that holds a dot is written in quotes."""
     if not isinstance(key, str) or not re.fullmatch(_KEY, key):
         raise InputError(f"{key!r} is not a key. Write one such as market.price_cap.")
-    return tuple("".join(found) for found in re.findall(rf"{_PART}(?:\.|$)", key))
+    return fold_key(tuple("".join(found) for found in re.findall(rf"{_PART}(?:\.|$)", key)))
 
 
 def join_key(key: Iterable[object]) -> str:
@@ -78,26 +82,29 @@ def flatten(table: Mapping[str, Any], within: Key = ()) -> list[Change]:
     """
     changes: list[Change] = []
     for name, value in table.items():
-        key = (*within, name) if within else split_key(name)
+        key = fold_key((*within, name)) if within else split_key(name)
         nested = isinstance(value, dict) and value and len(key) == len(within) + 1
-        if nested and _COMPLETE.isdisjoint(value.keys() - _partial(key, value)):
+        if nested and not _is_complete(key, value):
             changes += flatten(value, key)
         else:
             changes.append((key, value))
     return changes
 
 
-def _partial(key: Key, table: Mapping[str, Any]) -> set[str]:
+def _is_complete(key: Key, table: Mapping[str, Any]) -> bool:
     """A lone `file` or `from` changes that key of the table and keeps the rest."""
-    return {"file", "from"} if len(table) == 1 else set()
+    names = set(map(fold, table))
+    if key[-1] in _POLICIES and key[0] != "market":
+        return True
+    return not _COMPLETE.isdisjoint(names - {"file", "from"} if len(names) == 1 else names)
 
 
 def apply(data: Mapping[str, Any], changes: Iterable[Change]) -> dict[str, Any]:
     """A changed copy, which shares what did not change. A value of None removes its key."""
     changed = dict(data)
     for key, value in changes:
-        if key in (("periods",), ("episodes",)) and value is not None:
-            changed = {name: changed[name] for name in changed.keys() - {"periods", "episodes"}}
+        if len(key) == 1 and key[0] in _LENGTHS and value is not None:
+            changed = {name: changed[name] for name in changed if name not in _LENGTHS}
         changed = _put(changed, key, 0, value)
     return changed
 
@@ -111,6 +118,8 @@ def _put(holder: Any, key: Key, depth: int, value: Any) -> Any:
         rows[place] = _put(rows[place], key, depth + 1, value)
         return rows
     table = _as_table(holder, key, depth)
+    if name not in table and key[:depth] != ("agents",):
+        name = match(name, table)
     if name == "rule" and depth == len(key) - 1 and value != table.get("rule"):
         table = _keys_of_rule(table, value)
     table[name] = _put(table.get(name), key, depth + 1, value)
@@ -137,7 +146,7 @@ def _as_table(holder: Any, key: Key, depth: int) -> dict[str, Any]:
 def _row(rows: list[Any] | tuple[Any, ...], key: Key, depth: int) -> int:
     """The row of this name, or at this position counting from 1."""
     names = [row.get("name") if isinstance(row, Mapping) else None for row in rows]
-    name = key[depth]
+    name = key[depth] if key[depth] in names else match(key[depth], names)
     if name in names:
         return names.index(name)
     if name.isdecimal() and 1 <= int(name) <= len(rows):
@@ -148,7 +157,7 @@ def _row(rows: list[Any] | tuple[Any, ...], key: Key, depth: int) -> int:
 
 def _keys_of_rule(table: Mapping[str, Any], rule: Any) -> dict[str, Any]:
     """A learner keeps the settings that its new rule shares, and misspelt ones to be refused."""
-    if not isinstance(rule, str) or rule not in RULES:
+    if not isinstance(rule, str) or (rule := match(rule, RULES)) not in RULES:
         return dict(table)
     kept = RULES[rule].known_keys()
     return {

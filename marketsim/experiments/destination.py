@@ -5,9 +5,7 @@ experiment. So the same command finds its own journal again, and no other comman
 """
 
 import shutil
-import sqlite3
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from itertools import count
 from pathlib import Path
 
@@ -27,23 +25,37 @@ class Destination:
         """Unless `exactly`, NAME-2, NAME-3 and so on will do for a NAME that is taken."""
         self._identity, self._replications = identity, replications
         self._wanted = wanted = wanted.expanduser().resolve()
+        self.work = wanted.parent / f"{wanted.name}.unfinished-{identity.experiment[:8]}"
+        try:
+            self._claim(exactly)
+            self.journal = Journal(self.work / JOURNAL, identity.jobs, replications)
+        except OSError as error:
+            raise InputError(
+                f"Results cannot be written to {wanted}: {error.strerror or error}. Give another "
+                "folder with --out."
+            ) from None
+
+    def _claim(self, exactly: bool) -> None:
+        wanted = self._wanted
+        if (replaced := self.work / "replaced").exists() and not wanted.exists():
+            replaced.rename(wanted)  # a run was killed between the two renamings in `finish`
         self.path = wanted if exactly else self._choose()
         if not (_is_free(self.path) or self._is_ours(self.path)):
             raise InputError(
-                f"{wanted} holds {'other results' if folder.read_manifest(wanted) else 'files'} "
-                "already. Give another folder with --out, or move it."
+                f"{wanted} {self._holds()}. Give another folder with --out, or move it."
             )
-        self.work = wanted.with_name(f"{wanted.name}.unfinished-{identity.experiment[:8]}")
-        try:
-            self.work.mkdir(parents=True, exist_ok=True)
-            if (self.path / JOURNAL).exists() and not (self.work / JOURNAL).exists():
-                shutil.copyfile(self.path / JOURNAL, self.work / "copy")
-                (self.work / "copy").replace(self.work / JOURNAL)
-        except OSError as error:
-            raise InputError(
-                f"Results cannot be written to {wanted}: {error.strerror}. Give another --out."
-            ) from None
-        self.journal = Journal(self.work / JOURNAL, identity.jobs, replications)
+        self.work.mkdir(parents=True, exist_ok=True)
+        if (self.path / JOURNAL).exists() and not (self.work / JOURNAL).exists():
+            shutil.copyfile(self.path / JOURNAL, self.work / "copy")
+            (self.work / "copy").replace(self.work / JOURNAL)
+
+    def _holds(self) -> str:
+        manifest = folder.read_manifest(self._wanted)
+        if manifest is None:
+            return "holds other files" if self._wanted.is_dir() else "is a file"
+        if manifest.get("experiment") == self._identity.experiment:
+            return "holds more replications of the same scenario"
+        return "holds the results of other settings, input files or versions"
 
     def _is_ours(self, path: Path) -> bool:
         manifest = folder.read_manifest(path) or {}
@@ -63,7 +75,7 @@ class Destination:
         names = (f"{self._wanted}-{number}" if number > 1 else self._wanted for number in count(1))
         return next(path for path in map(Path, names) if _is_free(path))
 
-    def finish(self, results: Results, decorate: Callable[[Results, Path], None]) -> None:
+    def finish(self, results: Results, decorate: Callable[[Results, Path], object]) -> None:
         """Write the results, let `decorate` add its files, and put the folder in place."""
         staged, replaced = self.work / "results", self.work / "replaced"
         shutil.rmtree(staged, ignore_errors=True)
@@ -72,9 +84,8 @@ class Destination:
         results.folder = self.path
         decorate(results, staged)
         folder.seal(results, staged)
-        empty = self.journal.is_empty()
         self.journal.close()
-        if not empty:
+        if not self.journal.is_empty:
             _link(self.work / JOURNAL, staged / JOURNAL)
         if self._is_ours(self.path):
             _carry_over(self.path, staged)
@@ -88,13 +99,15 @@ class Destination:
             staged.rename(self.path)
         shutil.rmtree(self.work)
 
-    def abandon(self) -> None:
-        """Keep the journal for the next run, if there is anything in it."""
-        with suppress(OSError, InputError, sqlite3.Error):
-            empty = self.journal.is_empty()
-            self.journal.close()
-            shutil.rmtree(self.work if empty else self.work / "results")
+    def abandon(self) -> bool:
+        """Keep the journal for the next run if there is anything in it, and say whether so."""
         self.journal.close()
+        # A run with the user's own code is never matched again, so its journal would be litter.
+        kept = (self._identity.portable and not self.journal.is_empty) or (
+            self.work / "replaced"
+        ).exists()
+        shutil.rmtree(self.work / "results" if kept else self.work, ignore_errors=True)
+        return kept
 
 
 def _is_free(path: Path) -> bool:

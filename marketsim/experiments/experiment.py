@@ -8,9 +8,10 @@ import numpy as np
 
 from marketsim.engine.market import Market
 from marketsim.engine.plan import Plan
-from marketsim.errors import InputError, suggestion
+from marketsim.errors import InputError
 from marketsim.experiments.cells import MAX_TOTAL_REPLICATIONS, expand
-from marketsim.experiments.jobs import Job, make_job
+from marketsim.experiments.jobs import Job, find_part, make_job
+from marketsim.experiments.results import find_cell
 from marketsim.experiments.scenario import Source
 from marketsim.experiments.validation import located
 from marketsim.learning.learners import Learners
@@ -38,6 +39,7 @@ class Experiment:
                 self.jobs += parts
                 self.owners += [number] * len(parts)
         self._built: dict[int, list[Market]] = {}
+        self._plans: dict[int, Plan] = {}
 
     @property
     def replications(self) -> int:
@@ -71,6 +73,7 @@ class Experiment:
                         Learners(plan.rules, plan.tasks, _groups(plan), plan.seed)
             if room > 0:
                 self._built[number] = markets
+                self._plans |= {number: plan} if learners else {}
                 room -= _size(markets)
 
     def markets(self, job: int) -> list[Market]:
@@ -81,27 +84,13 @@ class Experiment:
     def plan(self, job: int = 0) -> Plan:
         markets = self.markets(job)
         with self.at(job):
-            return self.jobs[job].plan(markets)
+            return self._plans.pop(job, None) or self.jobs[job].plan(markets)
 
     def find(self, keys: Mapping[str, Any] | None = None, part: str | None = None) -> int:
         """The first job whose cell has these keys, and which is this part."""
         cell = find_cell([cell.keys for cell in self.cells], keys or {})
-        parts = {self.jobs[job].part: job for job, owner in enumerate(self.owners) if owner == cell}
-        if part is not None and part not in parts:
-            hint = "The scenario has one market." if None in parts else suggestion(part, parts)
-            raise InputError(f"There is no part {part!r}. {hint}")
-        return parts[part] if part is not None else next(iter(parts.values()))
-
-
-def find_cell(cells: list[dict[str, Any]], keys: Mapping[str, Any]) -> int:
-    """The first cell that has all of these keys' values."""
-    for key, value in keys.items():
-        if key not in cells[0]:
-            hint = suggestion(key, cells[0]) if cells[0] else "There is no sweep and no case."
-            raise InputError(f"The cells have no key {key!r}. {hint}")
-        if value not in (known := [cell[key] for cell in cells]):
-            raise InputError(f"No cell has {key} = {value!r}. {suggestion(value, known)}")
-    return next(number for number, cell in enumerate(cells) if keys.items() <= cell.items())
+        jobs = [job for job, owner in zip(self.jobs, self.owners, strict=True) if owner == cell]
+        return self.jobs.index(find_part(jobs, part))
 
 
 def _groups(plan: Plan) -> list[int]:

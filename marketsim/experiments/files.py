@@ -1,14 +1,20 @@
-"""Finding, reading and copying scenario files. It imports nothing heavy, for `marketsim list`."""
+"""Finding and copying scenario files. It imports nothing heavy, for `marketsim list`."""
 
 import os
 import tomllib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from marketsim.errors import InputError, suggestion
 
-MAX_SCENARIO_BYTES = 20_000_000
+
+class Listing(NamedTuple):
+    """A shipped scenario."""
+
+    name: str
+    market: str
+    title: str
 
 
 def shipped_folder() -> Path:
@@ -19,53 +25,61 @@ def shipped_folder() -> Path:
 
 
 def shipped() -> dict[str, Path]:
-    """The shipped scenarios by name."""
+    """The shipped scenarios' files by name."""
     return dict(sorted((path.stem, path) for path in shipped_folder().glob("*.toml")))
+
+
+def listings() -> list[Listing]:
+    """The shipped scenarios, market by market."""
+    read = {name: tomllib.loads(path.read_text("utf-8")) for name, path in shipped().items()}
+    found = [Listing(name, x["market"]["kind"], x.get("title", "")) for name, x in read.items()]
+    return sorted(found, key=lambda each: (each.market, each.name != each.market))
 
 
 def find_scenario(given: str | os.PathLike[str]) -> Path:
     """The user's file of this name, or else the shipped scenario."""
-    path, known = Path(given).expanduser(), shipped()
-    for candidate in (path, Path(f"{path}.toml"), path / "scenario.toml"):
-        if candidate.is_file():
+    path, known = Path(os.path.expanduser(given)), shipped()  # noqa: PTH111 - it never raises
+    for candidate in (path, Path(f"{path}.toml")):
+        if os.path.exists(candidate) and not candidate.is_dir():  # noqa: PTH110 - nor does this
             return candidate
-    if path.parent in (Path(), Path("scenarios")) and path.stem in known:
-        return known[path.stem]
-    names = [*known, *(str(entry) for entry in path.parent.glob("*.toml"))]
-    raise InputError(f"There is no scenario {str(given)!r}. {suggestion(given, names)}")
+    name = path.name.lower().removesuffix(".toml").replace("_", "-")
+    if path.parent in (Path(), Path("scenarios")) and name in known:
+        return known[name]
+    if os.path.isfile(path / "scenario.toml"):  # noqa: PTH113
+        return path / "scenario.toml"
+    beside = [str(entry) for entry in path.parent.glob("*.toml")]
+    raise InputError(
+        f"There is no scenario {str(given)!r}. {suggestion(given, [*beside, *known])} "
+        "`marketsim list` shows the shipped ones."
+    )
 
 
-def read_toml(path: Path) -> dict[str, Any]:
-    """A scenario as an editor saved it: UTF-8, UTF-16 or Windows-1252, with any line ends."""
-    try:
-        if path.stat().st_size > MAX_SCENARIO_BYTES:
-            raise InputError(
-                f"{path.name} is over {MAX_SCENARIO_BYTES:,} bytes. Move its tables to files."
-            )
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}.") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path.name} is not valid TOML: {error}.") from None
+def copy_shipped(name: str, destination: Path) -> list[Path]:
+    """Copy a shipped scenario with its data, and return the copies. Nothing is overwritten.
 
-
-def copy_shipped(name: str, folder: Path) -> list[Path]:
-    """Copy a shipped scenario with its data, and return the copies. Nothing is overwritten."""
+    `destination` is a folder, or the scenario's new name if it ends in .toml.
+    """
     known = shipped()
-    if (name := name.removesuffix(".toml")) not in known:
-        raise InputError(f"There is no shipped scenario {name!r}. {suggestion(name, known)}")
-    home = known[name].parent
-    files = [known[name]]
-    for text in _strings(read_toml(known[name])):
+    if (name := name.lower().removesuffix(".toml")) not in known:
+        raise InputError(
+            f"There is no shipped scenario {name!r}. {suggestion(name, known)} To start your own "
+            f"from one of them, give both: marketsim new NAME {name}.toml"
+        )
+    scenario = destination if destination.suffix == ".toml" else destination / known[name].name
+    home, copies = known[name].parent, {scenario: known[name].read_bytes()}
+    for text in _strings(tomllib.loads(known[name].read_text("utf-8"))):
         if text.startswith("data/") and (place := home / text).exists():
-            files += [each for each in (place, *sorted(place.rglob("*"))) if each.is_file()]
-    copies = {folder / file.relative_to(home): file.read_bytes() for file in files}
+            for file in filter(Path.is_file, (place, *sorted(place.rglob("*")))):
+                copies[scenario.parent / file.relative_to(home)] = file.read_bytes()
     for copy, contents in copies.items():
         if copy.exists() and (copy.is_dir() or copy.read_bytes() != contents):
             raise InputError(f"{copy} is there already. Move it, or give another folder.")
-    for copy, contents in copies.items():
-        copy.parent.mkdir(parents=True, exist_ok=True)
-        copy.write_bytes(contents)
+    try:
+        for copy, contents in copies.items():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            copy.write_bytes(contents)
+    except OSError as error:
+        raise InputError(f"{copy} cannot be written: {error.strerror}.") from None
     return list(copies)
 
 

@@ -10,13 +10,16 @@ from marketsim.experiments.outcomes import Outcome
 from marketsim.experiments.plain import Flattener
 
 
-def fill_cell(job: Job, outcomes: Sequence[Outcome]) -> dict[str, Any]:
+def fill_cell(job: Job, outcomes: Sequence[Outcome], folder: Path) -> dict[str, Any]:
     """One cell's scenario, from its settings and the outcomes of its parts."""
     given = {key: value for key, value in job.scenario if key not in ("sweep", "cases")}
     given |= _common([outcome.length for outcome in outcomes])
     given |= {"market": job.regimes[0], "learner": job.learner, "agents": job.agents}
     flatten = Flattener()
     data: dict[str, Any] = flatten(given)
+    if job.periods or job.loans:
+        flatten(job.settings)
+        data = _anchored(data, folder, flatten.paths)
     filled = [(name, own) for outcome in outcomes for name, own in outcome.filled_in.items()]
     data["learner"] |= flatten(_common([own for name, own in filled if name not in job.agents]))
     for agent, table in data["agents"].items():
@@ -29,7 +32,7 @@ def fill_cell(job: Job, outcomes: Sequence[Outcome]) -> dict[str, Any]:
 def fill_experiment(experiment: Experiment, cells: Sequence[dict[str, Any]]) -> dict[str, Any]:
     """A scenario that runs from any folder, with the defaults that all its cells share."""
     flatten, source = Flattener(), experiment.source
-    flatten([(job.regimes, job.learner, job.agents) for job in experiment.wholes])
+    flatten([job.settings for job in experiment.wholes])
     if not experiment.cells[0].keys:
         data = dict(cells[0])
     else:

@@ -1,7 +1,9 @@
 """The files of a results folder, written and read."""
 
+import glob
 import json
 import os
+import tomllib
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +12,6 @@ import pandas as pd
 import tomli_w
 
 from marketsim.errors import InputError
-from marketsim.experiments.files import read_toml
 from marketsim.experiments.results import FRAMES, Frames, Results
 
 FORMAT = 1
@@ -94,7 +95,7 @@ def load(given: str | os.PathLike[str]) -> Results:
     """Each table is read when it is first used."""
     folder = Path(given).expanduser().resolve()
     if (manifest := read_manifest(folder)) is None:
-        unfinished = any(folder.parent.glob(f"{folder.name}.unfinished-*"))
+        unfinished = any(folder.parent.glob(f"{glob.escape(folder.name)}.unfinished-*"))
         hint = "Run the same command again to finish it." if unfinished else "Give a run's folder."
         raise InputError(f"{given} holds no results: it has no {MANIFEST}. {hint}")
     if manifest["format"] != FORMAT:
@@ -105,11 +106,12 @@ def load(given: str | os.PathLike[str]) -> Results:
     try:
         cells = _lengthen(json.loads((folder / "cells.json").read_bytes()))
         files = _table_files(list(manifest["tables"]))
+        scenario = tomllib.loads((folder / "scenario.toml").read_text("utf-8"))
     except (OSError, ValueError, LookupError) as error:
         raise InputError(f"{given} is damaged: {error}. Run the scenario again.") from None
     return Results(
         manifest,
-        read_toml(folder / "scenario.toml"),
+        scenario,
         cells,
         Frames({name: partial(_read_table, folder / f"{name}.parquet") for name in FRAMES}),
         Frames({name: partial(_read_table, folder / file) for name, file in files.items()}),

@@ -32,7 +32,7 @@ def gather(
     scenario = fill_experiment(experiment, [cell["scenario"] for cell in cells])
     presentation = experiment.wholes[0].regimes[0].presentation
     manifest = manifest | {"notes": gathering.notes()}
-    return Results(manifest, scenario, cells, frames, tables, None, presentation)
+    return Results(manifest, scenario, cells, frames, tables, None, presentation, experiment.wholes)
 
 
 class _Gathering:
@@ -48,10 +48,11 @@ class _Gathering:
         self.cells: list[dict[str, Any]] = [
             {
                 "keys": keys,
-                "scenario": fill_cell(whole, outcomes[first:last]),
+                "scenario": fill_cell(whole, outcomes[first:last], experiment.source.folder),
                 "notes": list(
                     dict.fromkeys(n for each in outcomes[first:last] for n in each.notes)
                 ),
+                "parts": [part for part in self._parts[first:last] if part is not None],
                 "rows": {},
                 "tables": {},
             }
@@ -69,6 +70,7 @@ class _Gathering:
             "replications": self._long("replications", self._replications, compact=True),
             "history": self._long("history", self._history, compact=True),
             "policies": self._policies(),
+            "states": self._records("states", self._states, ("part", "replication", "value")),
             "equations": self._records("equations", self._equations, ("agent", "equation")),
             "failures": self._records("failures", self._failures, failures),
         }
@@ -132,13 +134,14 @@ class _Gathering:
 
     def _groups(self, job: int) -> Piece:
         batch = self._outcomes[job].batch
-        headline = self._experiment.jobs[job].regimes[0].presentation.headline
-        groups = find_groups(batch.keys, batch.values, headline)
+        presentation = self._experiment.jobs[job].regimes[0].presentation
+        metric, groups = find_groups(batch.keys, batch.values, presentation)
         rows = np.vstack([np.zeros((0, 7)), *(describe(batch.values[each]) for each in groups)])
         shares = np.array([len(each) / len(batch.values) for each in groups])
         return batch.keys, {
             "group": np.repeat(np.arange(1, len(groups) + 1), len(batch.keys)),
             "share": np.repeat(shares, len(batch.keys)),
+            "by": np.repeat(metric, len(rows)),
             "key": np.tile(np.arange(len(batch.keys)), len(groups)),
             **dict(zip(STATISTICS, rows.T, strict=True)),
         }
@@ -167,6 +170,10 @@ class _Gathering:
     def _same_equations(self, job: int) -> bool:
         now, before = self._outcomes[job].equations, self._outcomes[job - 1].equations
         return list(now.values()) == list(before.values())
+
+    def _states(self, job: int) -> list[tuple[Any, ...]]:
+        part, states = self._parts[job] or "", self._outcomes[job].states
+        return [(part, n, value) for n, state in states.items() for value in state.tolist()]
 
     def _failures(self, job: int) -> list[tuple[Any, ...]]:
         seed, part = self._experiment.jobs[job].scenario.seed, self._parts[job] or ""

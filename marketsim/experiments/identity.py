@@ -12,6 +12,7 @@ from uuid import uuid4
 
 import marketsim
 from marketsim.experiments.experiment import Experiment
+from marketsim.experiments.folder import read_manifest
 from marketsim.experiments.plain import Flattener
 
 LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy")
@@ -26,21 +27,28 @@ class Identity(NamedTuple):
     jobs: list[str]
     inputs: dict[str, str]
     """The SHA-256 of each input file or folder, by its path."""
+    portable: bool
+    """Whether the scenario is plain data, with none of the user's own code."""
 
 
 def identify(experiment: Experiment, command: str) -> Identity:
     inputs: dict[Path, str] = {}
-    cells = []
+    cells, portable = [], True
+
+    def spell(path: Path) -> str:
+        return inputs.get(path) or inputs.setdefault(path, hash_input(path))
+
     for job in experiment.wholes:
-        flatten = Flattener(lambda path: inputs.get(path) or inputs.setdefault(path, _hash(path)))
+        flatten = Flattener(spell)
         top = {key: value for key, value in job.scenario if key not in _WITHOUT_EFFECT}
-        data = flatten([top, job.regimes, job.periods, job.learner, job.agents])
+        data = flatten([top, job.settings])
         # Nothing can tell whether the user's own code has changed, so it matches no earlier run.
-        cells.append(_digest([data, _code(), versions(), flatten.complete or uuid4().hex]))
+        cells.append(_digest([data, code_hash(), versions(), flatten.complete or uuid4().hex]))
+        portable &= flatten.complete
     pairs = zip(experiment.owners, experiment.jobs, strict=True)
     jobs = [_digest([cells[owner], job.part]) for owner, job in pairs]
     whole = _digest([command, jobs, [cell.keys for cell in experiment.cells]])
-    return Identity(whole, jobs, {str(path): digest for path, digest in inputs.items()})
+    return Identity(whole, jobs, {str(path): digest for path, digest in inputs.items()}, portable)
 
 
 @cache
@@ -53,7 +61,11 @@ def _digest(data: Any) -> str:
     return hashlib.sha256(json.dumps(data).encode()).hexdigest()
 
 
-def _hash(path: Path) -> str:
+def hash_input(path: Path) -> str:
+    """Of a file, of the files in a folder, or of the policies in a results folder."""
+    if manifest := read_manifest(path):
+        # To run it again rewrites its date, and changes nothing that is borrowed from it.
+        return _digest([manifest.get("experiment"), hash_input(path / "policies.parquet")])
     if path.is_dir():
         return _hash_all(path, (each for each in path.iterdir() if each.is_file()))
     with path.open("rb") as file:
@@ -61,11 +73,14 @@ def _hash(path: Path) -> str:
 
 
 def _hash_all(folder: Path, files: Iterable[Path]) -> str:
-    return _digest([(file.relative_to(folder).as_posix(), _hash(file)) for file in sorted(files)])
+    return _digest(
+        [(file.relative_to(folder).as_posix(), hash_input(file)) for file in sorted(files)]
+    )
 
 
 @cache
-def _code() -> str:
+def code_hash() -> str:
     """An edited checkout keeps its version number."""
     package = Path(marketsim.__file__).parent
-    return _hash_all(package, package.rglob("*.py"))
+    sources = (file for file in package.rglob("*.py") if package / "scenarios" not in file.parents)
+    return _hash_all(package, sources)

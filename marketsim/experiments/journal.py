@@ -16,6 +16,7 @@ import pandas as pd
 import pyarrow as pa
 
 from marketsim.arrays import Array
+from marketsim.engine.market import Profile
 from marketsim.errors import InputError
 from marketsim.experiments.batches import Batch
 from marketsim.experiments.stacking import stack, tidy
@@ -43,6 +44,8 @@ class Journal:
                     COMMIT;
                     """
                 )
+                first = self._database.execute("SELECT 1 FROM batches LIMIT 1").fetchone()
+                self.is_empty = first is None
         except BaseException:
             self.close()
             raise
@@ -58,7 +61,7 @@ class Journal:
                     "another --out."
                 ) from None
             if isinstance(error, sqlite3.OperationalError):
-                raise OSError(f"{self._path} cannot be written: {error}") from None
+                raise OSError(str(error)) from None
             raise InputError(f"{self._path} is damaged: {error}. Delete it.") from None
 
     def read(self, job: int) -> list[Batch]:
@@ -77,10 +80,7 @@ class Journal:
         row = self._jobs[job], *_encode(batch)
         with self._reporting(), self._database:
             self._database.execute("INSERT INTO batches VALUES (?, ?, ?)", row)
-
-    def is_empty(self) -> bool:
-        with self._reporting():
-            return self._database.execute("SELECT 1 FROM batches LIMIT 1").fetchone() is None
+        self.is_empty = False
 
     def close(self) -> None:
         self._database.close()
@@ -98,6 +98,7 @@ def _encode(batch: Batch) -> tuple[str, bytes]:
         np.array([len(policy) for policy in policies], np.int64),
         certain.astype(np.min_scalar_type(certain.max(initial=0))),
         np.concatenate([[], *(each for each in policies if each.dtype.kind == "f")]),
+        np.array([own.state for own in batch.policies.values()], np.int64),
         *map(_encode_table, batch.tables.values()),
     ]
     body = io.BytesIO()
@@ -118,8 +119,8 @@ def _encode_table(table: pd.DataFrame) -> Array:
 def _decode(head: str, body: bytes) -> Batch:
     keys, history_keys, owners, notes, names = json.loads(head)
     file = io.BytesIO(body)
-    numbers, values, history, mixed, lengths, certain, chances, *tables = (
-        np.load(file, allow_pickle=False) for _ in range(7 + len(names))
+    numbers, values, history, mixed, lengths, certain, chances, states, *tables = (
+        np.load(file, allow_pickle=False) for _ in range(8 + len(names))
     )
     pieces = [
         iter(np.split(certain.astype(np.int64), np.cumsum(lengths[~mixed]))),
@@ -132,7 +133,10 @@ def _decode(head: str, body: bytes) -> Batch:
         values,
         [(metric, subject) for metric, subject in history_keys],
         history,
-        {n: [next(pieces[kind]) for kind in own] for n, own in zip(owners, kinds, strict=True)},
+        {
+            number: Profile([next(pieces[kind]) for kind in own], state)
+            for number, own, state in zip(owners, kinds, states, strict=True)
+        },
         notes,
         {
             name: pa.ipc.open_stream(pa.py_buffer(table)).read_pandas()

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketsim.arrays import Floats
+from marketsim.arrays import Floats, Integers
 from marketsim.engine.findings import Findings
+from marketsim.engine.market import resting_state
 from marketsim.engine.plan import Plan
-from marketsim.engine.policy_tables import layout
 from marketsim.experiments.batches import Batch, MetricKey, merge
-from marketsim.learning.policy import Policy, is_certain
+from marketsim.experiments.jobs import Job
+from marketsim.experiments.policies import tabulate_policies
 
 MOST_HISTORIES_IN_ALL = 10_000
 MOST_POLICY_ROWS = 1_000_000
@@ -33,6 +34,8 @@ class Outcome:
     filled_in: dict[str, dict[str, Any]] = field(default_factory=dict)
     """By agent, the settings of its rule that depend on the market."""
     length: dict[str, int | None] = field(default_factory=dict)
+    states: dict[int, Integers] = field(default_factory=dict)
+    """By replication, the state in which learning ended, where play goes on from that."""
 
     @property
     def keys(self) -> list[MetricKey]:
@@ -52,16 +55,20 @@ def solved(found: Findings) -> Outcome:
     return Outcome(merge([], 0), found.metrics, found.notes, found.tables, policies)
 
 
-def conclude(plan: Plan, benchmarks: Findings, batches: Sequence[Batch], jobs: int) -> Outcome:
+def conclude(
+    job: Job, plan: Plan, benchmarks: Findings, batches: Sequence[Batch], jobs: int
+) -> Outcome:
     """Gather the batches of one of `jobs` jobs, and review its replications together."""
     batch = merge(batches, max(1, MOST_HISTORIES_IN_ALL // jobs))
     found = Findings().absorb(benchmarks).absorb(Findings({}, list(batch.notes), batch.tables))
-    policies = None
+    policies, states = None, {}
     if batch.policies:
         found.absorb(plan.final.review(list(batch.policies.values())))
-        policies = _tabulate_policies(plan, batch.policies, MOST_POLICY_ROWS // jobs)
+        policies = tabulate_policies(plan.final, batch.policies, MOST_POLICY_ROWS // jobs)
+        last = policies["replication"].iloc[-1]
+        resting = {n: resting_state(plan.final, own) for n, own in batch.policies.items()}
+        states = {n: state for n, state in resting.items() if n <= last and state is not None}
     batch.policies, batch.tables, sampled = {}, {}, set(batch.keys)
-    pairs = zip(plan.rules, plan.tasks, strict=True)
     return Outcome(
         batch,
         {key: value for key, value in found.metrics.items() if key not in sampled},
@@ -69,31 +76,7 @@ def conclude(plan: Plan, benchmarks: Findings, batches: Sequence[Batch], jobs: i
         found.tables,
         policies,
         plan.equations(),
-        {task.name: rule.filled_in(task) for rule, task in pairs},
+        {task.name: job.rule(task.name).filled_in(task) for task in plan.tasks},
         {"periods": plan.periods, "episodes": plan.episodes, "max_steps": plan.max_steps},
+        states,
     )
-
-
-def _tabulate_policies(plan: Plan, policies: dict[int, list[Policy]], rows: int) -> pd.DataFrame:
-    """As `policy_table`, for as many replications as fit. `pair` lets a policy be read back."""
-    size = sum(len(policy) for policy in next(iter(policies.values())))
-    numbers, tables = list(policies)[: max(1, rows // size)], []
-    for agent, task in enumerate(plan.tasks):
-        seen, _, actions = layout(plan.final, agent)
-        first, own = task.first_pair, [policies[number][agent] for number in numbers]
-        played = [first[:-1] + each if is_certain(each) else np.flatnonzero(each) for each in own]
-        chances = [np.ones(len(each)) if is_certain(each) else each[each != 0] for each in own]
-        pairs = np.concatenate(played)
-        states = np.searchsorted(first, pairs, side="right") - 1
-        columns = {
-            "replication": np.repeat(numbers, [len(each) for each in played]),
-            "agent": task.name,
-            **{str(name): seen[name].array.take(states) for name in seen},
-            plan.final.roles[agent].action_name: actions[pairs],
-            "probability": np.concatenate(chances),
-            "pair": pairs,
-        }
-        tables.append(pd.DataFrame(columns))
-    if len(tables) == 1:
-        return tables[0]
-    return pd.concat(tables).sort_values("replication", kind="stable", ignore_index=True)

@@ -1,6 +1,6 @@
 """The results of an experiment, as tidy tables."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from pathlib import Path
@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from marketsim.errors import InputError, suggestion
 from marketsim.experiments.stacking import restore
 from marketsim.figures.view import View
 from marketsim.markets import MARKETS
@@ -20,6 +21,7 @@ FRAMES = (
     "replications",
     "history",
     "policies",
+    "states",
     "equations",
     "failures",
 )
@@ -62,13 +64,15 @@ class Results:
     scenario: dict[str, Any]
     """As plain data, with its sweep and cases, and the defaults that all cells share."""
     cells: list[dict[str, Any]]
-    """For each cell: its `keys`, its `scenario` with defaults filled in, and its `notes`."""
+    """For each cell: its `keys`, `scenario` with defaults filled in, `parts` and `notes`."""
     frames: Mapping[str, pd.DataFrame]
     tables: Mapping[str, pd.DataFrame]
     """The market's own: known-model answers, and details of the first replication."""
     folder: Path | None = None
     own_presentation: Presentation | None = field(default=None)
     """That of a market which is in no registry."""
+    jobs: Sequence[Any] = ()
+    """Each cell's `Job`, with any Python code in it. Results that were loaded have none."""
 
     def __repr__(self) -> str:
         cells = f"{len(self.cells):,} cells" if self.keys else "1 cell"
@@ -104,7 +108,10 @@ class Results:
 
     @property
     def groups(self) -> pd.DataFrame:
-        """group, share, then as the summary. It is empty unless replications fall into groups."""
+        """group, share, by, then as the summary. It is empty unless replications fall into groups.
+
+        `by` is the metric that tells them apart, and group 1 is the largest.
+        """
         return self.frames["groups"]
 
     @property
@@ -132,6 +139,34 @@ class Results:
         """part, replication, seed, error, traceback. It is empty if all went well."""
         return self.frames["failures"]
 
+    def policy(
+        self,
+        agent: str | None = None,
+        replication: int = 0,
+        *,
+        cell: Mapping[str, Any] | None = None,
+        part: str | None = None,
+    ) -> pd.DataFrame:
+        """The rows of `policies` for one replication: one agent's, or by default all agents'.
+
+        A learner takes them as its `policy` or `advice`. `cell` picks one by its keys.
+        """
+        rows = self.of_cell("policies", self.cells[self.find(cell)])
+        if not len(rows):
+            raise InputError("These results hold no policy. Use `run`, or a market with one agent.")
+        wanted = {"part": part, "replication": replication, "agent": agent}
+        for name, value in wanted.items():
+            if name in rows and value is not None:
+                if not (found := rows[name] == value).any():
+                    hint = suggestion(value, rows[name].unique())
+                    raise InputError(f"The results keep no policy of {name} {value!r}. {hint}")
+                rows = rows[found]
+        return rows.dropna(axis=1, how="all").reset_index(drop=True)
+
+    def find(self, keys: Mapping[str, Any] | None = None) -> int:
+        """The place in `cells` of the first that has these keys' values."""
+        return find_cell([cell["keys"] for cell in self.cells], keys or {})
+
     @cached_property
     def presentation(self) -> Presentation:
         """The metrics, figures and finding of the first cell's market."""
@@ -145,9 +180,10 @@ class Results:
 
     @cached_property
     def _views(self) -> list[tuple[dict[str, Any], View]]:
-        return [(cell["keys"], self._view(cell)) for cell in self.cells]
+        return [(cell["keys"], self.view(cell)) for cell in self.cells]
 
-    def _view(self, cell: dict[str, Any]) -> View:
+    def view(self, cell: dict[str, Any]) -> View:
+        """The results of one of `cells`."""
         return View(
             self.of_cell("summary", cell),
             self.of_cell("replications", cell),
@@ -166,3 +202,14 @@ class Results:
         stored = cell["tables"][name]
         table = self.tables[name].iloc[slice(*stored["rows"]), len(self.keys) :]
         return restore(table.reset_index(drop=True), stored["columns"], self.keys)
+
+
+def find_cell(cells: list[dict[str, Any]], keys: Mapping[str, Any]) -> int:
+    """The first cell that has all of these keys' values."""
+    for key, value in keys.items():
+        if key not in cells[0]:
+            hint = suggestion(key, cells[0]) if cells[0] else "There is no sweep and no case."
+            raise InputError(f"The cells have no key {key!r}. {hint}")
+        if value not in (known := [cell[key] for cell in cells]):
+            raise InputError(f"No cell has {key} = {value!r}. {suggestion(value, known)}")
+    return next(number for number, cell in enumerate(cells) if keys.items() <= cell.items())

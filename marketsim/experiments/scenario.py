@@ -12,7 +12,9 @@ from marketsim.dp import Method
 from marketsim.engine.market import Objective
 from marketsim.errors import InputError
 from marketsim.experiments.changes import apply, split_key, unpack
-from marketsim.experiments.files import find_scenario, read_toml
+from marketsim.experiments.files import find_scenario
+from marketsim.experiments.spelling import fold_scenario
+from marketsim.experiments.syntax import read_toml
 from marketsim.experiments.validation import located
 from marketsim.learning.rule import Rule
 from marketsim.markets.settings import MarketSettings
@@ -97,6 +99,9 @@ class Source:
 
     @property
     def name(self) -> str:
+        """What its results are called. A results folder's own scenario takes that name."""
+        if self.file and self.file.stem == "scenario" and (self.folder / "manifest.json").exists():
+            return self.folder.name
         return self.file.stem if self.file else "scenario"
 
     @property
@@ -114,7 +119,8 @@ def open_source(given: Given | Source, changes: Mapping[str, Any] | None = None)
     """The scenario with `changes` made, which are values by dotted key."""
     if isinstance(given, str | os.PathLike):
         file = find_scenario(given)
-        given = Source(read_toml(file), file.resolve().parent, file)
+        with located(file.name):
+            given = Source(fold_scenario(read_toml(file)), file.resolve().parent, file)
     elif isinstance(given, Scenario | Mapping):
         given = Source(dict(unpack(given)), Path.cwd())
     elif not isinstance(given, Source):

@@ -11,23 +11,24 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from dataclasses import dataclass, field
 from functools import partial
-from threading import Event
+from threading import Event, Semaphore
+from time import monotonic
 from typing import Any, Protocol, TypeAlias
 
 from marketsim.engine.findings import Findings
 from marketsim.engine.plan import Plan
 from marketsim.errors import InputError
-from marketsim.experiments.batches import Batch, StoppedError, describe_failure, merge
+from marketsim.experiments.batches import Batch, StoppedError, describe_failure, failed
 from marketsim.experiments.experiment import Experiment
 from marketsim.experiments.outcomes import Outcome, conclude, solved
-from marketsim.experiments.workers import Replicate, Workers
+from marketsim.experiments.workers import MAX_WORKERS, Replicate, Workers, cores
 
 LARGEST_BATCH = 2_000
 GRACE_SECONDS = 0.3
 """How long a stopped run waits for its threads to hand back what they had finished."""
 
-Progress: TypeAlias = Callable[[int, int], None]
-"""(finished, total)"""
+Progress: TypeAlias = Callable[[float, int, int], None]
+"""(done, total, the part of `done` that an earlier run had saved)"""
 
 
 class Saved(Protocol):
@@ -54,28 +55,39 @@ class Schedule:
     """One run of an experiment."""
 
     def __init__(
-        self, experiment: Experiment, workers: Workers, saved: Saved | None, progress: Progress
+        self,
+        experiment: Experiment,
+        workers: Workers,
+        saved: Saved | None,
+        progress: Progress,
+        *,
+        portable: bool,
     ) -> None:
+        """`portable` says that the experiment has none of the user's own code."""
+        self._portable = portable
         self._experiment, self._workers, self._saved = experiment, workers, saved
         self._progress, self._total = progress, experiment.replications
         self._unopened = deque(range(len(experiment.jobs)))
         self._open: list[_Open] = []
         self._tasks: dict[Future[Any], Callable[[Any], None]] = {}
         self._outcomes: dict[int, Outcome] = {}
-        self._threads = ThreadPoolExecutor(workers.slots, "marketsim")
+        self._threads = ThreadPoolExecutor(MAX_WORKERS, "marketsim")
+        self._here = Semaphore(cores())
+        """A cluster has many slots, but its jobs are opened and concluded on this machine."""
         self._stop = Event()
-        self._finished = 0
+        self._finished, self._shown = 0, 0.0
+        self._first: tuple[float, int] | None = None
         self.reused = 0
         """How many replications an earlier run had saved."""
 
     def run(self) -> list[Outcome]:
         """The outcome of each job."""
         try:
-            self._progress(0, self._total)
             while self._hand_out():
                 # Without a timeout, Windows would not deliver Ctrl-C.
                 for task in wait(self._tasks, 0.2, FIRST_COMPLETED).done:
                     self._tasks.pop(task)(task.result())
+                self._tell()
         except KeyboardInterrupt:
             self._stop.set()
             for task in wait(self._tasks, GRACE_SECONDS).done:
@@ -86,6 +98,16 @@ class Schedule:
             self._stop.set()
             self._threads.shutdown(wait=False, cancel_futures=True)
         return [outcome for _, outcome in sorted(self._outcomes.items())]
+
+    def _tell(self) -> None:
+        done = min(self._finished + self._workers.under_way(), self._total)
+        self._shown = max(self._shown, done)
+        self._progress(self._shown, self._total, self.reused)
+        if fresh := self._finished - self.reused:
+            since, before = self._first = self._first or (monotonic(), fresh)
+            if fresh > before:
+                pace = (monotonic() - since) / (fresh - before)
+                self._workers.expect(pace * (self._total - self._finished))
 
     def _check(self) -> None:
         if self._stop.is_set():
@@ -109,27 +131,30 @@ class Schedule:
         done = {int(each) for batch in batches for each in batch.numbers}
         wanted = range(self._experiment.jobs[number].scenario.replications)
         self.reused += len(done)
-        self._count(len(done))
+        self._finished += len(done)
         waiting = [each for each in wanted if each not in done]
         self._start(partial(self._open_job, number, batches, waiting), self._opened)
 
     def _open_job(self, number: int, batches: list[Batch], waiting: list[int]) -> _Open:
-        job = _Open(number, self._experiment.plan(number), Findings(), None, batches, waiting)
+        with self._here:
+            job = _Open(number, self._experiment.plan(number), Findings(), None, batches, waiting)
         try:
-            with self._experiment.at(number):
+            with self._here, self._experiment.at(number):
+                self._check()
                 job.benchmarks = job.plan.final.benchmarks()
-                job.replicate = self._workers.take(job.plan) if waiting else None
+                if waiting:
+                    job.replicate = self._workers.take(job.plan, portable=self._portable)
         except Exception as error:
             if isinstance(error, InputError) or len(self._experiment.jobs) == 1 or not waiting:
                 raise
-            failure, failed = describe_failure(0, error), merge([], 0)
-            failed.failures = [failure._replace(replication=each) for each in waiting]
-            job.batches, job.waiting = [*batches, failed], []
+            failure = describe_failure(0, error)
+            failures = [failure._replace(replication=each) for each in waiting]
+            job.batches, job.waiting = [*batches, failed(failures)], []
         return job
 
     def _opened(self, job: _Open) -> None:
         self._open.append(job)
-        self._count(sum(len(batch.failures) for batch in job.batches))
+        self._finished += sum(len(batch.failures) for batch in job.batches)
         self._conclude_if_done(job)
 
     def _start_batch(self, job: _Open, free: int) -> None:
@@ -153,12 +178,8 @@ class Schedule:
             heapq.heappush(job.waiting, number)
         job.batches.append(batch)
         job.running -= 1
-        self._count(tried)
+        self._finished += tried
         self._conclude_if_done(job)
-
-    def _count(self, replications: int) -> None:
-        self._finished += replications
-        self._progress(self._finished, self._total)
 
     def _conclude_if_done(self, job: _Open) -> None:
         if not (job.waiting or job.running or self._stop.is_set()):
@@ -168,8 +189,9 @@ class Schedule:
             )
 
     def _conclude(self, job: _Open) -> Outcome:
-        with self._experiment.at(job.number):
-            return conclude(job.plan, job.benchmarks, job.batches, len(self._experiment.jobs))
+        with self._here, self._experiment.at(job.number):
+            jobs = self._experiment.jobs
+            return conclude(jobs[job.number], job.plan, job.benchmarks, job.batches, len(jobs))
 
 
 def solve_all(experiment: Experiment, threads: int, progress: Progress) -> Iterable[Outcome]:
@@ -182,9 +204,9 @@ def solve_all(experiment: Experiment, threads: int, progress: Progress) -> Itera
 
     pool, total = ThreadPoolExecutor(threads, "marketsim"), len(experiment.jobs)
     try:
-        progress(0, total)
+        progress(0, total, 0)
         for finished, outcome in enumerate(pool.map(solve, range(total)), 1):
-            progress(finished, total)
+            progress(finished, total, 0)
             yield outcome
     finally:
         pool.shutdown(wait=False, cancel_futures=True)

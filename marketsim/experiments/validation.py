@@ -10,6 +10,7 @@ from pydantic_core import ErrorDetails
 
 from marketsim.errors import InputError, MarketsimError, suggestion
 from marketsim.experiments.changes import Key, Unpacked, join_key
+from marketsim.experiments.spelling import respell
 
 Kind = TypeVar("Kind", bound=BaseModel)
 
@@ -35,7 +36,11 @@ def validate(kind: type[Kind], given: Any, key: Key, folder: Path) -> Kind:
     try:
         return kind.model_validate(given, context={"folder": folder})
     except ValidationError as error:
-        raise InputError(describe(error, given, key)) from None
+        fault = InputError(describe(error, given, key))
+    # Arrays and DataFrames among the values would not answer to `!=`.
+    if repr(respelled := respell(given, kind)) != repr(given):
+        return validate(kind, respelled, key, folder)
+    raise fault
 
 
 def _repacked(value: Any, key: Key, folder: Path) -> Any:

@@ -1,52 +1,116 @@
-"""Where batches run. Compiled code releases the GIL, so on one machine the workers are threads."""
+"""Where batches run.
+
+Compiled code releases the GIL, so the workers on one machine are threads, which start at once and
+share the market. Very short replications are mostly Python, and their threads wait for each other.
+If that happens in a long run, all threads but one hand their batches to processes.
+"""
 
 import os
+from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeAlias
+from contextlib import suppress
+from functools import partial
+from statistics import median
+from time import perf_counter, thread_time
+from typing import Any, TypeAlias
+from weakref import WeakSet
 
-from marketsim.engine.model import MarketModel
 from marketsim.engine.plan import Plan
 from marketsim.errors import InputError
-from marketsim.experiments.batches import Batch, run_batch
+from marketsim.experiments.batches import Batch
+from marketsim.experiments.models import Check, Models, Parcel
+from marketsim.experiments.processes import Processes, ProcessLostError
 
 MAX_WORKERS = 1_024
+WORTH_PROCESSES = 6.0
+"""The seconds that a run must have left to repay the start of processes."""
+BUSY = 0.8
+"""Threads that compute for less than this share of their time are waiting for each other."""
+LARGEST_PARCEL = 100_000_000
 
-Replicate: TypeAlias = Callable[[Sequence[int], Callable[[], None]], Batch]
+Replicate: TypeAlias = Callable[[Sequence[int], Check], Batch]
 """(numbers, check) -> a batch of the first of them. Several threads may call it at once."""
 
 
-class Workers(Protocol):
-    slots: int
-    """How many batches to have under way."""
+def cores() -> int:
+    """Those that this process may use."""
+    allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
+    return len(allowed) or os.cpu_count() or 1
 
-    def take(self, plan: Plan) -> Replicate: ...
+
+class Workers:
+    """They serve one run, and are closed after it."""
+
+    @property
+    def slots(self) -> int:
+        """How many batches to have under way."""
+        raise NotImplementedError
+
+    def take(self, plan: Plan, *, portable: bool) -> Replicate:
+        """`portable` says that the plan has none of the user's own code."""
+        raise NotImplementedError
+
+    def under_way(self) -> float:
+        """The work done on unfinished replications, as a number of replications."""
+        return 0.0
+
+    def expect(self, seconds: float) -> None:
+        """Hear how long the run has left, at its present pace."""
+
+    def close(self) -> None:
+        """End whatever was started for the run."""
 
 
-class Threads:
-    """Workers in this process: by default, one for each core that it may use."""
+class Local(Workers):
+    """Workers on this machine: by default, one for each core."""
 
     def __init__(self, count: int | None = None) -> None:
-        if count is not None and not (isinstance(count, int) and 1 <= count <= MAX_WORKERS):
-            raise InputError(f"`workers` is {count!r}. Give a number from 1 to {MAX_WORKERS:,}.")
-        allowed = os.sched_getaffinity(0) if hasattr(os, "sched_getaffinity") else ()
-        self.slots = count or len(allowed) or os.cpu_count() or 1
+        self._count = count or cores()
+        self._models: WeakSet[Models] = WeakSet()
+        self._busy_shares: deque[float] = deque(maxlen=self._count + 2)
+        self.processes = Processes()
 
-    def take(self, plan: Plan) -> Replicate:
-        return Models(plan).replicate
+    @property
+    def slots(self) -> int:
+        return self._count
 
+    def take(self, plan: Plan, *, portable: bool) -> Replicate:
+        # The user's code may read globals, which another process would not share.
+        return partial(self._replicate, Models(plan), Parcel(plan) if portable else None)
 
-class Models:
-    """A plan's models, one for each thread that is running it."""
-
-    def __init__(self, plan: Plan) -> None:
-        # The first is made now, so that what the plan caches is there before threads share it.
-        self._plan, self._idle = plan, [MarketModel(plan)]
-
-    def replicate(self, numbers: Sequence[int], check: Callable[[], None]) -> Batch:
-        try:
-            model = self._idle.pop()
-        except IndexError:
-            model = MarketModel(self._plan)
-        batch = run_batch(model, numbers, check)
-        self._idle.append(model)
+    def _replicate(
+        self, models: Models, parcel: Parcel | None, numbers: Sequence[int], check: Check
+    ) -> Batch:
+        if parcel and self.processes.has_idle() and len(parcel.contents) <= LARGEST_PARCEL:
+            with suppress(ProcessLostError):
+                return self.processes.replicate(parcel, numbers)
+        self._models.add(models)
+        started, computed = perf_counter(), thread_time()
+        batch = models.replicate(numbers, check)
+        if parcel:
+            self._busy_shares.append((thread_time() - computed) / (perf_counter() - started))
         return batch
+
+    def under_way(self) -> float:
+        with suppress(RuntimeError):  # a thread added to the set meanwhile
+            return sum(models.under_way() for models in list(self._models))
+        return 0.0
+
+    def expect(self, seconds: float) -> None:
+        shares = self._busy_shares.copy()
+        if seconds > WORTH_PROCESSES and len(shares) == shares.maxlen and median(shares) < BUSY:
+            self.processes.start(min(self._count, cores()) - 1)
+
+    def close(self) -> None:
+        self.processes.close()
+
+
+def hire(count: int | None, scheduler: Any) -> Workers:
+    """Those of the Dask `scheduler`, or else of this machine. At most `count` work at a time."""
+    if count is not None and not (isinstance(count, int) and 1 <= count <= MAX_WORKERS):
+        raise InputError(f"`workers` is {count!r}. Give a number from 1 to {MAX_WORKERS:,}.")
+    if scheduler is None:
+        return Local(count)
+    from marketsim.experiments.cluster import Cluster
+
+    return Cluster(scheduler, count)

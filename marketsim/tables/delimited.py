@@ -54,6 +54,13 @@ def _decode(data: bytes, encoding: str | None) -> str:
             return data.decode(encoding)
         except UnicodeError as error:
             raise InputError(f"it is not {encoding} text: {error}. Correct `encoding`.") from None
+    if (text := decode(data)) is None:
+        raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
+    return text
+
+
+def decode(data: bytes) -> str | None:
+    """The text of a file in UTF-8, UTF-16 or Windows-1252, or else None."""
     # Judged as prose, a table's valid UTF-8 can lose to Windows-1252. With one character to
     # judge, the first encoding that decodes the whole file wins.
     match = charset_normalizer.from_bytes(
@@ -64,9 +71,7 @@ def _decode(data: bytes, encoding: str | None) -> str:
         threshold=np.inf,
         preemptive_behaviour=False,
     ).best()
-    if match is None:
-        raise InputError("it is not UTF-8, UTF-16 or Windows-1252 text. Set `encoding`.")
-    return str(match)
+    return None if match is None else str(match)
 
 
 def _split(text: str, separator: str, rows: int) -> list[list[str]]:

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from marketsim.errors import InputError, suggestion
 from marketsim.tables.columns import Column, bounds_in_words, outside
-from marketsim.tables.numbers import read_numbers
-from marketsim.tables.sheet import Cells, Sheet, quoted
+from marketsim.tables.numbers import looks_like_number, read_numbers
+from marketsim.tables.sheet import Cells, Sheet, is_missing, quoted
 from marketsim.tables.times import read_times
 
 FLAGS = {
@@ -34,6 +34,21 @@ def read_rows(sheet: Sheet, columns: Sequence[Column]) -> pd.DataFrame:
     frame.attrs["ignored"] = [cells.header.text for cells in sheet.columns if cells not in used]
     _refuse_misspelt_keys(sheet, frame.attrs["ignored"], [column.name for column in columns])
     return frame
+
+
+def read_all(sheet: Sheet) -> pd.DataFrame:
+    """Every column, for a caller that cannot name them in advance."""
+    mapped = (sheet.options.columns or {}).items()
+    names = {sheet.chosen(theirs, f"columns.{name}"): name for name, theirs in mapped}
+    columns: dict[str, Any] = {}
+    for cells in (cells for cells in sheet.columns if cells.header.text):
+        name = names.get(cells) or cells.header.name.lower().replace(" ", "_")
+        if name in columns:
+            raise InputError(f"two columns are named {name!r}. Rename one.")
+        numbers = [looks_like_number(cell) for cell in cells.sample if not is_missing(cell)]
+        numeric = 2 * sum(numbers) > len(numbers)
+        columns[name] = read_numbers(sheet, cells, name=name) if numeric else cells.names()
+    return pd.DataFrame(columns, pd.Index(sheet.rows, name="row"))
 
 
 def _match(sheet: Sheet, columns: Sequence[Column]) -> dict[str, Cells]:

@@ -1,4 +1,4 @@
-"""The setting that names a table, and the three ways to read it."""
+"""The setting that names a table, and the ways to read it."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +9,7 @@ import pandas as pd
 from marketsim.errors import InputError
 from marketsim.tables.columns import Column
 from marketsim.tables.options import TableOptions
-from marketsim.tables.rows import read_rows
+from marketsim.tables.rows import read_all, read_rows
 from marketsim.tables.series import Request, choose_all, choose_one, read_series
 from marketsim.tables.sheet import Sheet
 from marketsim.tables.sources import open_sheet
@@ -43,6 +43,14 @@ class Table(TableOptions):
         likely = [name for column in columns for name in (column.name, *column.aliases)]
         with self._opened(field, likely) as sheet:
             return read_rows(sheet, columns)
+
+    def frame(self, *, field: str = "table") -> pd.DataFrame:
+        """Every column, as numbers if most of its cells are and else as text.
+
+        Headers are lower case with underscores, less any unit, or as `columns` maps them.
+        """
+        with self._opened(field, ()) as sheet:
+            return read_all(sheet)
 
     def series(
         self,
