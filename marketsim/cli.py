@@ -142,7 +142,10 @@ def report(
 def serve(
     scenario: Scenario,
     changes: Changes = None,
-    port: Annotated[int, typer.Option(min=0, max=65535, help="The port on 127.0.0.1.")] = 8765,
+    port: Annotated[
+        int | None,
+        typer.Option(min=0, max=65535, metavar="N", help="On 127.0.0.1. By default 8765, if free."),
+    ] = None,
     browser: Annotated[bool, typer.Option(help="Open it in a browser.")] = True,
 ) -> None:
     """Watch the agents learn, in a dashboard on this machine."""

@@ -58,7 +58,7 @@ def _is_dated(cells: Cells) -> bool:
     return coded or _mostly(cells, looks_like_date)
 
 
-def _date_column(sheet: Sheet) -> Cells | None:
+def date_column(sheet: Sheet) -> Cells | None:
     for name in ("time", "date"):
         if theirs := (sheet.options.columns or {}).get(name):
             return sheet.chosen(theirs, f"columns.{name}")
@@ -96,7 +96,7 @@ def choose_one(sheet: Sheet, aliases: Sequence[str]) -> dict[str, Cells]:
         found = [sheet.chosen(asked, "column")]
     else:
         named = (cells for name in aliases for cells in sheet.named(name, exact_first=False))
-        found = list(dict.fromkeys(named)) or _value_columns(sheet, _date_column(sheet))
+        found = list(dict.fromkeys(named)) or _value_columns(sheet, date_column(sheet))
         found = [cells for cells in found if cells.sample] or found
     if not found and len(sheet.columns) == 1 and not _is_dated(sheet.columns[0]):
         found = sheet.columns
@@ -122,7 +122,7 @@ def choose_all(sheet: Sheet, names: Sequence[str]) -> dict[str, Cells]:
     for name in sorted(names, key=lambda name: name not in headers):
         for cells in [] if name in taken else sheet.named(name):
             ours.setdefault(cells, name)
-    when = _date_column(sheet)
+    when = date_column(sheet)
     wanted = {*_value_columns(sheet, when), *ours} - {when}
     if sheet.options.column:
         wanted = {sheet.chosen(sheet.options.column, "column")}
@@ -138,7 +138,7 @@ def choose_all(sheet: Sheet, names: Sequence[str]) -> dict[str, Cells]:
 
 def read_series(sheet: Sheet, columns: dict[str, Cells], request: Request) -> pd.DataFrame:
     """The `columns` as floats on evenly spaced steps."""
-    when = _date_column(sheet)
+    when = date_column(sheet)
     clocks = (
         []
         if when or request.daily_totals

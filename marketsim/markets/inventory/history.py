@@ -14,7 +14,7 @@ from marketsim.tables import Column, Table, timeline
 from marketsim.tables.headers import key
 from marketsim.tables.numbers import read_numbers
 from marketsim.tables.rows import read_rows
-from marketsim.tables.series import _date_column, choose_all, choose_one
+from marketsim.tables.series import date_column, choose_all, choose_one
 from marketsim.tables.sheet import Cells, Sheet, quoted
 from marketsim.tables.times import read_times
 
@@ -108,7 +108,7 @@ class _Export:
         self.sheet, self.mapped = sheet, sheet.options.columns or {}
         for name in self.mapped.keys() - set(MAPPED):
             raise InputError(f"`columns` has the unknown key {name!r}. {suggestion(name, MAPPED)}")
-        self.when = _date_column(sheet)
+        self.when = date_column(sheet)
         self.product = self._find(PRODUCTS)
         self.stock_out, self.closed = self._find(STOCK_OUTS), self._find(CLOSED)
         self.line = timeline.undated(sheet)
