@@ -106,7 +106,7 @@ class Seat:
             return self._from_chances(given[:rows].astype(np.float64))
         raise InputError(
             f"A policy for {self.name} gives, for each of {rows:,} observations, a whole number or "
-            f"{self.width:,} probabilities. This one has shape {given.shape} and type {given.dtype}."
+            f"{self.width:,} probabilities. This has shape {given.shape} and type {given.dtype}."
         )
 
     def _from_chances(self, chances: Array) -> Policy:

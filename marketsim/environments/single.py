@@ -15,6 +15,10 @@ from marketsim.environments.seat import Observation, Seat
 from marketsim.errors import InputError, suggestion
 
 LONGEST_WAIT = 100_000
+NAME = "marketsim/Market-v0"
+
+# For tools that take an environment's name: "marketsim.environments.single:marketsim/Market-v0".
+gymnasium.register(NAME, "marketsim.environments:gymnasium_env")
 
 
 class MarketEnv(gymnasium.Env[Any, Any]):
@@ -35,7 +39,7 @@ class MarketEnv(gymnasium.Env[Any, Any]):
         self.discount = plan.market.objective.discount
         """The objective that `grade` uses: None for the long-run average or an episode's total."""
         given = {"plan": plan, "agent": agent, "observation": observation, "max_steps": max_steps}
-        self.spec = EnvSpec("marketsim/Market-v0", f"{__name__}:MarketEnv", kwargs=given)
+        self.spec = EnvSpec(NAME, f"{__name__}:MarketEnv", kwargs=given)
         self._seen, self._begun, self._live = 0, False, False
 
     def reset(
