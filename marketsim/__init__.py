@@ -5,9 +5,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from marketsim.api import Results, load, model, run, solve
+    from marketsim.engine.own_agent import OwnAgent
     from marketsim.environments import gymnasium_env, pettingzoo_env
     from marketsim.errors import ConvergenceError, InputError, MarketsimError
     from marketsim.experiments.scenario import Event, Scenario
+    from marketsim.learning.own_rule import OwnRule
+    from marketsim.markets.own import OwnMarket
 
 __version__ = "0.1.0"
 __all__ = [
@@ -15,6 +18,9 @@ __all__ = [
     "Event",
     "InputError",
     "MarketsimError",
+    "OwnAgent",
+    "OwnMarket",
+    "OwnRule",
     "Results",
     "Scenario",
     "gymnasium_env",
@@ -31,6 +37,9 @@ _HOMES = {
     **dict.fromkeys(("ConvergenceError", "InputError", "MarketsimError"), "errors"),
     **dict.fromkeys(("gymnasium_env", "pettingzoo_env"), "environments"),
     **dict.fromkeys(("Event", "Scenario"), "experiments.scenario"),
+    "OwnAgent": "engine.own_agent",
+    "OwnMarket": "markets.own",
+    "OwnRule": "learning.own_rule",
 }
 
 

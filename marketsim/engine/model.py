@@ -7,6 +7,7 @@ from marketsim.engine.agent import MarketAgent
 from marketsim.engine.findings import Findings
 from marketsim.engine.market import Market
 from marketsim.engine.mesa_versions import BlockModel
+from marketsim.engine.own_agent import AgentRule
 from marketsim.engine.plan import Plan
 from marketsim.engine.simulation import Simulation
 from marketsim.engine.training import Replication, train
@@ -20,10 +21,14 @@ class MarketModel(BlockModel):
         super().__init__(plan.seed)
         self.plan, self.simulation = plan, Simulation(plan, replication)
         self.running = True
-        roles = range(len(plan.market.roles))
-        self._by_name: dict[str, MarketAgent] = {
-            agent.name: agent for agent in (plan.market.agent_class(n)(self, n) for n in roles)
-        }
+        agents = [
+            (rule.agent if isinstance(rule, AgentRule) else plan.market.agent_class(n))(self, n)
+            for n, rule in enumerate(plan.rules)
+        ]
+        self._by_name: dict[str, MarketAgent] = {agent.name: agent for agent in agents}
+        for rule, agent in zip(plan.rules, agents, strict=True):
+            if isinstance(rule, AgentRule):
+                rule.seat(agent)
 
     def play(self, periods: int) -> None:
         simulation = self.simulation

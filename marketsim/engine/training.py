@@ -10,8 +10,10 @@ from marketsim.arrays import Floats, Integers
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.findings import MARKET, Findings
 from marketsim.engine.market import Profile
-from marketsim.engine.policy_tables import value_table
+from marketsim.engine.policy_tables import layout, value_table
 from marketsim.engine.simulation import Simulation
+from marketsim.engine.step_log import log_steps
+from marketsim.learning.following import Following
 from marketsim.learning.policy import Policy, likeliest
 
 DETAILED = 8
@@ -41,7 +43,9 @@ class Replication:
 def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Replication:
     """Play a simulation that has just been reset."""
     plan = simulation.plan
+    logged = log_steps(simulation, check) if simulation.replication < TABLED else Findings()
     learns = any(rule.learns for rule in plan.rules)
+    improves = any(rule.learns and not isinstance(rule, Following) for rule in plan.rules)
     late = int(plan.marks[np.searchsorted(plan.marks, SETTLING * plan.total, side="right") - 1])
     watched = _checkpoints(plan.marks) if simulation.replication < DETAILED and learns else set()
     progress: dict[int, Findings] = {}
@@ -54,7 +58,7 @@ def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Re
             progress[simulation.count] = _progress(simulation)
         if stable:
             break
-        if count == late < plan.total and learns:
+        if count == late < plan.total and improves:
             earlier = simulation.policies(), simulation.memory.rows["visits"].copy()
     policies = simulation.policies()
     findings = simulation.final.grade(policies)
@@ -64,6 +68,7 @@ def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Re
     _describe_agents(simulation, findings, policies)
     if simulation.replication < TABLED:
         findings.absorb(simulation.final.details(policies)).absorb(_action_values(simulation))
+        findings.absorb(_predictions(simulation, policies)).absorb(logged)
     counts, history = _history(simulation, progress)
     return Replication(simulation.replication, findings, policies, counts, history)
 
@@ -146,6 +151,16 @@ def _action_values(simulation: Simulation) -> Findings:
     return Findings(
         tables={"action_values": pd.concat(tables, ignore_index=True)} if tables else {}
     )
+
+
+def _predictions(simulation: Simulation, policies: Profile) -> Findings:
+    market, learners = simulation.final, simulation.learners
+    predicted = learners.rules[0].predictions(learners.minds[0])
+    if predicted is None or not isinstance(market, DecisionMarket):
+        return Findings()
+    exact = market.state_values(policies[0])
+    table = layout(market, 0)[0].assign(predicted_value=predicted, exact_value=exact)
+    return Findings(tables={"predictions": table[~np.isnan(exact)].reset_index(drop=True)})
 
 
 def _history(

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -23,6 +24,8 @@ class Mind:
     link_span: slice
     schedule: Callable[[str], int]
     """The row of `Memory.schedules` that holds the rule's setting of this name."""
+    own: Any = None
+    """What a rule in plain Python keeps for this agent."""
 
     @property
     def me(self) -> Record:

@@ -145,6 +145,8 @@ class Prediction(Following):
                 f"With {waiting}, learning waits for the end of an episode, and this market never "
                 "ends. Give `max_steps`."
             )
+        if self.log_steps and self.observe is not None:
+            raise InputError("`log_steps` follows the agent's own play. Leave it or `observe` out.")
         learn, close = self.learning()
         if self.observe is not None:
             return Behaviour(follow, from_history(learn, close))

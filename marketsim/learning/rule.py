@@ -3,6 +3,8 @@
 from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple, TypeAlias
 
+from pydantic import Field
+
 from marketsim.arrays import Floats, Record
 from marketsim.jit import inline
 from marketsim.learning.memory import Experience, Fields, Memory
@@ -11,6 +13,8 @@ from marketsim.learning.policy import Policy
 from marketsim.learning.task import Task
 from marketsim.learning.ways import Ways
 from marketsim.settings import Settings
+
+MAX_LOGGED_STEPS = 10_000
 
 Choose: TypeAlias = Callable[[Memory, Record, int, int], int]
 """(memory, me, row, now) -> the pair to play, unsigned. `now` is the knot of `t`."""
@@ -61,6 +65,8 @@ class Rule(Settings):
 
     rule: str
     """The learning rule."""
+    log_steps: int = Field(default=0, ge=0, le=MAX_LOGGED_STEPS)
+    """Log this many decisions of the first replication, update by update, in the table `steps`."""
 
     fields: ClassVar[Fields] = {}
     """What it adds to the agent's record. Fields start at 0."""

@@ -172,8 +172,8 @@ class ValueRule(Exploring):
             on_policy = self.learns_its_exploration()
             said.append(judge_exploration(self.explore, self.exploration, task.total, on_policy))
         if not task.alone:
-            said.append("No conditions assure convergence while rivals learn too.")
-        return Remarks(notes=(" ".join(said),))
+            said = [" ".join([*said, "No conditions assure convergence if rivals learn too."])]
+        return Remarks(notes=tuple(said))
 
     def action_values(self, mind: Mind) -> Floats:
         return mind.values.copy()

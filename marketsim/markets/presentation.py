@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from marketsim.figures.learning import GAP_CURVE, REWARD_CURVE
 from marketsim.figures.panel import Panel
+from marketsim.figures.prediction import PREDICTION_PANELS
 from marketsim.figures.view import Metric, View
 from marketsim.markets.metrics import SHARED_METRICS
 
@@ -18,6 +19,11 @@ def gap_finding(view: View) -> str:
     optimum = spell(view.mean(f"optimal_{noun}"))
     if not view.has(f"policy_{noun}"):
         return f"The optimal policy has a {noun} of {optimum}."
+    if view.has("value_error"):
+        return (
+            f"The policy has a {noun} of {spell(view.mean(f'policy_{noun}'))}. Its predicted "
+            f"values are off by {spell(view.mean('value_error'))}, as a root mean square over states."
+        )
     gap = view.mean("optimality_gap")
     if gap == 0:
         return f"The final policy is optimal, with a {noun} of {optimum}."
@@ -48,7 +54,7 @@ class Presentation:
     """The metrics of the whole market that the short table shows, if they are there."""
     by_subject: Sequence[str] = ("profit", "exploitability")
     """The columns of the short table of agents. The largest by the first come first."""
-    panels: Sequence[Panel] = (GAP_CURVE, REWARD_CURVE)
+    panels: Sequence[Panel] = (*PREDICTION_PANELS, GAP_CURVE, REWARD_CURVE)
     finding: Callable[[View], str] = gap_finding
     """The result in a sentence or two, after `run` or `solve`."""
 

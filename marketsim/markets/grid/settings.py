@@ -55,6 +55,8 @@ class Grid(MarketSettings):
         default=("up", "right", "down", "left"), min_length=1
     )
     """The moves that the walker can choose."""
+    keep_iterations: bool = False
+    """Also solve by value iteration and by policy iteration, for a figure of the two."""
 
     presentation: ClassVar[Presentation] = PRESENTATION
 
@@ -113,4 +115,6 @@ class Grid(MarketSettings):
                 "events: one changes the cells in which the walker can stand. Change rewards or "
                 "`slip` midway, and compare maps with `[cases]`."
             )
-        return GridMarket(cells, self.moves, self.step_reward, self.slip, objective)
+        market = GridMarket(cells, self.moves, self.step_reward, self.slip, objective)
+        market.keeps_iterations = self.keep_iterations
+        return market

@@ -11,9 +11,11 @@ from marketsim import dp
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.dynamics import ENDED, GO_ON, Dynamics, first_part
+from marketsim.engine.findings import Findings
 from marketsim.engine.lotteries import Lotteries
 from marketsim.engine.market import Objective, Role
 from marketsim.errors import InputError
+from marketsim.figures.solvers import compare_solvers
 from marketsim.jit import inline, unsigned
 
 END = -1
@@ -63,6 +65,8 @@ class ListedMarket(DecisionMarket):
 
     dynamics = Dynamics(first_part, settle, lottery)
     data: Moves
+    keeps_iterations = False
+    """Whether `solve` also compares value iteration with policy iteration."""
 
     def __init__(
         self,
@@ -96,6 +100,14 @@ class ListedMarket(DecisionMarket):
                 "whatever it does. Open a way to an end, or give a `discount` below 1."
             )
         return solution
+
+    def solve(self) -> Findings:
+        found = super().solve()
+        if self.keeps_iterations:
+            if self.objective.horizon:
+                raise InputError("`keep_iterations` needs a problem without a `horizon`.")
+            found.tables["iterations"] = compare_solvers(self.model, self.objective.discount)
+        return found
 
     def _name(self, state: int) -> str:
         named = self._states.iloc[[state]].to_dict("records")[0]

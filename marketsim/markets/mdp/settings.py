@@ -36,6 +36,8 @@ class Mdp(MarketSettings):
     """States of a table in which an episode ends."""
     forecast_lag: Count | None = None
     """Makes it a forecast, whose value is the reward of the last of this many periods alone."""
+    keep_iterations: bool = False
+    """Also solve by value iteration and by policy iteration, for a figure of the two."""
 
     presentation: ClassVar[Presentation] = PRESENTATION
 
@@ -69,7 +71,7 @@ class Mdp(MarketSettings):
                 "fewer, or a shorter `forecast_lag`."
             )
         market = listed_market(rows, self._start(rows), objective, self.forecast_lag)
-        market.costs = rows.attrs.get("costs", False)
+        market.costs, market.keeps_iterations = rows.attrs.get("costs", False), self.keep_iterations
         return market
 
     def _start(self, rows: pd.DataFrame) -> dict[Any, float]:
