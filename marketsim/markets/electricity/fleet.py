@@ -74,6 +74,8 @@ class Fleet:
     weight: Floats
     """For each situation, its probability."""
     variants: int
+    sampled: bool
+    """Whether the variants are a sample, and not all that there are."""
     times: pd.Index
     """For each period, its time or its number from 0."""
     hours: float
@@ -124,7 +126,7 @@ def read_fleet(settings: "Electricity") -> Fleet:
     units = units.reset_index(drop=True)
     series, times, hours = _read_series(settings, units)
     loads = series["demand"].sort_index(axis=1) * settings.demand_scale
-    demand = loads.sum(axis=1).to_numpy()
+    demand = loads.sum(axis=1).to_numpy(np.float64)
     if demand.min() < 0 or not demand.any():
         raise InputError("demand: its total must never be negative, and must sometimes be above 0.")
     profile, shares = _profiles(units, series["availability"], settings.availability)
@@ -149,6 +151,7 @@ def read_fleet(settings: "Electricity") -> Fleet:
         outage=drawn.lost @ (capacity * (costs.max(axis=0) > 0))[rates > 0],
         weight=drawn.weight,
         variants=drawn.variants,
+        sampled=drawn.sampled,
         times=times,
         hours=hours,
     )

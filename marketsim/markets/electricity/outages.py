@@ -24,6 +24,7 @@ class Outages(NamedTuple):
     """Availability by situation."""
 
     variants: int
+    sampled: bool
     weight: Floats
     profile: Integers
     availability: Floats
@@ -72,4 +73,4 @@ def draw_outages(
     intact, own = shares[:, profile[failing]], profile.copy()
     own[failing] = shares.shape[1] + np.arange(len(failing))
     availability = np.ascontiguousarray(np.hstack([shares, intact * ~out]))
-    return Outages(variants, weight, own, availability, intact * out)
+    return Outages(variants, sampled, weight, own, availability, intact * out)
