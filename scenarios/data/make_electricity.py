@@ -57,10 +57,10 @@ def wander(rng: np.random.Generator, hours: int, memory: float) -> np.ndarray:
 def year() -> pd.DataFrame:
     rng, time = np.random.default_rng(1), pd.date_range("2025-01-01", periods=8760, freq="h")
     hour, count = time.hour.to_numpy(), len(time)
-    winter = np.cos(2 * np.pi * (time.dayofyear.to_numpy() - 15) / 365)
+    winter = np.cos(2 * np.pi * (time.day_of_year.to_numpy() - 15) / 365)
     daytime = expit(1.3 * (hour - 6.5)) * expit(0.9 * (22 - hour))
     evening = np.exp(-(((hour - 18.5) / 2) ** 2))
-    shape = 5200 + daytime * np.where(time.dayofweek < 5, 2100, 1200) + 650 * evening
+    shape = 5200 + daytime * np.where(time.day_of_week < 5, 2100, 1200) + 650 * evening
     demand = shape * (1 + 0.11 * winter + 0.035 * wander(rng, count, 72))
     wind = expit(-1.05 + 0.4 * winter + 1.25 * wander(rng, count, 30))
     sun = (np.cos(2 * np.pi * (hour - 12.5) / 24) - 0.3 * winter).clip(min=0) / 1.3

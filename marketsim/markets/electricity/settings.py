@@ -17,6 +17,8 @@ from marketsim.markets.electricity.options import (
     OptionalRows,
     Series,
 )
+from marketsim.markets.electricity.presentation import PRESENTATION
+from marketsim.markets.presentation import Presentation
 from marketsim.markets.settings import MarketSettings
 from marketsim.settings import Count, Grid, Positive, Share
 from marketsim.tables import Table
@@ -89,6 +91,7 @@ class Electricity(MarketSettings):
     lines: OptionalRows = None
     """A network's lines: `from`, `to`, and optionally `reactance` and a `limit` in MW."""
 
+    presentation: ClassVar[Presentation] = PRESENTATION
     default_rule: ClassVar[str] = "bandit"
     learner_defaults: ClassVar[Mapping[str, Any]] = {"epsilon": "0.01 ** (t / T)"}
 
