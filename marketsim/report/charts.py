@@ -43,7 +43,7 @@ def draw(charts: Sequence[Chart]) -> list[Picture]:
         except Exception as error:
             warnings.warn(f"The figure {chart.name!r} could not be drawn: {error!r}", stacklevel=2)
             png = b""
-        pictures.append(Picture(chart.name.replace("_", "-"), chart.title, png))
+        pictures.append(Picture(chart.name, chart.title, png))
     return pictures
 
 

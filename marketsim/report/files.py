@@ -1,25 +1,11 @@
 """The figures and the page in a results folder."""
 
 import re
-from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
-from marketsim.errors import InputError
 from marketsim.experiments.results import Results
 
 REPORT, FIGURES = "report.html", "figures"
-
-
-def warm_up() -> None:
-    """Import what the report needs while the compiled loop has no use for Python."""
-    Thread(target=_import_drawing, daemon=True).start()
-
-
-def _import_drawing() -> None:
-    with suppress(Exception):  # the report's own import will meet the fault, and tell of it
-        import_module("marketsim.figures.style")
 
 
 def write_report(results: Results, folder: Path) -> Path:
@@ -27,13 +13,10 @@ def write_report(results: Results, folder: Path) -> Path:
     from marketsim.report.page import Page
 
     page = Page(results)
-    try:
+    for name, png in page.files().items():
         (folder / FIGURES).mkdir(exist_ok=True)
-        for name, png in page.files().items():
-            _write(folder / FIGURES / f"{re.sub(r'[^a-zA-Z0-9-]+', '-', name)}.png", png)
-        _write(folder / REPORT, page.html().encode(errors="replace"))
-    except OSError as error:
-        raise InputError(f"The report cannot be written to {folder}: {error.strerror}.") from None
+        _write(folder / FIGURES / f"{re.sub('[^a-zA-Z0-9]+', '-', name)}.png", png)
+    _write(folder / REPORT, page.html().encode(errors="replace"))
     return folder / REPORT
 
 

@@ -5,13 +5,21 @@ import warnings
 from typing import NamedTuple
 
 from marketsim.experiments.results import Results
-from marketsim.report.spelling import Speller, counted, in_sentence, spell_keys, with_unit
+from marketsim.report.spelling import (
+    Speller,
+    counted,
+    in_sentence,
+    spell_keys,
+    spell_value,
+    with_unit,
+)
 from marketsim.report.study import Place, Study
 
 SETTLED = 0.95
 """Learning has settled if this share of late decisions, or of replications, were stable."""
 NEAR_BEST = 0.01
-MOST_CASES_IN_FINDING = 3
+MOST_IN_FINDING = 3
+"""Up to this many cells, the finding compares each with the first."""
 
 
 class Verdict(NamedTuple):
@@ -48,11 +56,10 @@ def finding(study: Study) -> str:
     if not study.compared:
         same = f"The headline results are the same in all {len(study.places):,} cells."
         return f"{own_finding(study, study.places[0])} {same}".strip()
-    cases = [place for place in study.places if place.is_case]
-    if set(study.levels) == {"case"} and len(cases) <= MOST_CASES_IN_FINDING:
-        return " ".join(_effect(study, place) for place in cases)
-    ranges = [_range(study, metric) for metric in study.compared[:2]]
-    return " ".join(ranges)
+    key, *others = study.levels
+    if not others and key != "part" and len(study.places) <= MOST_IN_FINDING:
+        return " ".join(_effect(study, place, key) for place in study.places[1:])
+    return " ".join(_range(study, metric) for metric in study.compared[:2])
 
 
 def own_finding(study: Study, place: Place) -> str:
@@ -66,22 +73,24 @@ def own_finding(study: Study, place: Place) -> str:
         return ""
 
 
-def _effect(study: Study, case: Place) -> str:
-    name = study.compared[0]
-    metric, change, after = study.metric(name), case.change(name), case.estimate(name).mean
-    before, label = study.places[0].estimate(name).mean, in_sentence(metric)
+def _effect(study: Study, place: Place, key: str) -> str:
+    name, first = study.compared[0], study.places[0]
+    metric, change = study.metric(name), place.change(name)
+    before, after = first.estimate(name).mean, place.estimate(name).mean
     level, spell = Speller(metric, [before, after]), Speller(metric, change, change=True)
-    opening = f"In case “{case.name}”, {label}"
-    if not math.isfinite(change.mean):
-        return f"{opening} is {level(after)}, against {level(before)} in the baseline."
+    opening = (
+        f"In case “{place.keys[key]}”"
+        if key == "case"
+        else f"With {spell_keys({key: place.keys[key]})} in place of {spell_value(first.keys[key])}"
+    ) + f", {in_sentence(metric)}"
     if change.mean == 0 and not change.margin:
         return f"{opening} stays at {with_unit(level(after), metric)}."
+    move = f"{opening} goes from {level(before)} to {with_unit(level(after), metric)}"
+    if not math.isfinite(change.mean):
+        return f"{move}."
     interval = f" (95% interval {spell.span(change.low, change.high)})" if change.margin else ""
     doubt = ", which could be chance" if change.low < 0 < change.high else ""
-    return (
-        f"{opening} goes from {level(before)} to {with_unit(level(after), metric)}: a change of "
-        f"{spell(change.mean)}{interval}{doubt}."
-    )
+    return f"{move}: a change of {spell(change.mean)}{interval}{doubt}."
 
 
 def _range(study: Study, name: str) -> str:

@@ -82,10 +82,10 @@ def axis_label(metric: Metric, *, change: bool = False) -> str:
 
 
 def in_sentence(metric: Metric) -> str:
-    """The label, with a capital only if it is an abbreviation or a person's name."""
+    """The label after "the", with a capital only if it is an abbreviation or a person's name."""
     label = metric.label
     keeps = label[1:2].isupper() or label.startswith(("Nash", "Lerner", "Sharpe"))
-    return label if keeps else label[:1].lower() + label[1:]
+    return f"the {label if keeps else label[:1].lower() + label[1:]}"
 
 
 def with_unit(text: str, metric: Metric) -> str:

@@ -66,7 +66,7 @@ class Study:
         self.places = [
             Place(cell, part, summary.of(cell, part), differences.of(cell, part))
             for cell in results.cells
-            for part in summary.parts(cell)
+            for part in cell["parts"] or [None]
         ]
         self._views: dict[Place, View] = {}
         self._metrics: dict[str, Metric] = {}
@@ -128,7 +128,7 @@ class Study:
 
     def view(self, place: Place) -> View:
         if place not in self._views:
-            whole = next(view for keys, view in self.results.views() if keys == place.cell["keys"])
+            whole = self.results.view(place.cell)
             self._views[place] = whole if place.part is None else _view_of_part(whole, place.part)
         return self._views[place]
 
@@ -146,13 +146,6 @@ class _Rows:
         self._frame = frame
         self._metrics, self._subjects = table["metric"].tolist(), table["subject"].tolist()
         self._numbers = table[["mean", "ci_low", "ci_high"]].to_numpy(float)
-
-    def parts(self, cell: dict[str, Any]) -> list[str | None]:
-        """A part is a subject, and its agents are the subjects "PART: AGENT"."""
-        subjects = dict.fromkeys(self._subjects[slice(*cell["rows"][self._frame])])
-        if MARKET in subjects or not subjects:
-            return [None]
-        return [name for name in subjects if name.rpartition(": ")[0] not in subjects]
 
     def of(self, cell: dict[str, Any], part: str | None) -> dict[str, Estimate]:
         subject = MARKET if part is None else part

@@ -3,13 +3,16 @@
 import io
 import os
 import re
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from pathlib import Path
+from textwrap import wrap
 
 import rich.table
 from rich.box import Box
 from rich.cells import cell_len
-from rich.console import Console, RenderableType
+from rich.console import Console, JustifyMethod, RenderableType
 from rich.text import Text
 
 from marketsim.experiments.results import Results
@@ -17,11 +20,12 @@ from marketsim.report import sentences
 from marketsim.report.files import REPORT
 from marketsim.report.spelling import counted
 from marketsim.report.study import Study
-from marketsim.report.tables import Table, main_tables
+from marketsim.report.tables import Entry, Table, main_tables
 
-WIDEST, GAP, LONGEST_NAME = 110, 2, 40
+WIDEST, GAP, LONGEST_NAME = 100, 2, 40
 MOST_SUBJECTS, MOST_CELLS, MOST_NOTES, MOST_FAILURES = 8, 24, 6, 5
-_RULE_UNDER_HEADER = Box("    \n    \n ─  \n" + "    \n" * 5)
+_RULE = Box("    \n    \n ── \n" + "    \n" * 5)
+"""A line under the header, and no other."""
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
@@ -107,29 +111,37 @@ def _bullets(lines: list[str]) -> rich.table.Table:
 
 def _lay_out(table: Table, width: int) -> rich.table.Table:
     """Columns that do not fit are left to the report, since a number that is cut misleads."""
-    laid = rich.table.Table(
-        box=_RULE_UNDER_HEADER, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False
-    )
-    columns, room = [], width + GAP
-    for number, name in enumerate(table.header):
-        entries = [row[number] for row in table.rows]
-        margins = max(len(entry.margin) for entry in entries)
-        cells = [_text(entry.text) for entry in entries]
-        if margins:
-            for cell, entry in zip(cells, entries, strict=True):
-                cell.append(f" {entry.margin:<{margins}}".replace(" ", "\xa0"), "dim")
-        words, is_label = name.text.split(), number < table.labels
-        needed = max(
-            *map(cell_len, words), *(cell.cell_len for cell in cells), len(name.text) // 3 + 3
-        )
-        needed = min(needed, LONGEST_NAME) if is_label else needed
-        room -= needed + GAP
-        if room < 0 and number > table.labels:
+    columns = [_cells(entries) for entries in zip(*table.rows, strict=True)]
+    widths = [max(cell.cell_len for cell in cells) for cells in columns]
+    widths[: table.labels] = [min(each, LONGEST_NAME) for each in widths[: table.labels]]
+    names = [entry.text for entry in table.header]
+    for lines in (1, 2, 3):
+        needed = [max(own, _folded(name, lines)) for own, name in zip(widths, names, strict=True)]
+        ends = list(accumulate(each + GAP for each in needed))
+        if ends[-1] <= width + GAP:
             break
-        laid.add_column(
-            _text(name.text), justify="left" if is_label else "right", width=needed, overflow="fold"
-        )
-        columns.append(cells)
-    for row in zip(*columns, strict=True):
+    fitting = max(table.labels + 1, bisect_right(ends, width + GAP))
+    laid = rich.table.Table(box=_RULE, show_edge=False, padding=(0, 1, 0, 0), pad_edge=False)
+    for number, (name, room) in enumerate(zip(names[:fitting], needed, strict=False)):
+        side: JustifyMethod = "left" if number < table.labels else "right"
+        laid.add_column(_text(name), justify=side, width=room, overflow="fold")
+    for row in zip(*columns[:fitting], strict=True):
         laid.add_row(*row)
     return laid
+
+
+def _cells(entries: Sequence[Entry]) -> list[Text]:
+    """Margins are padded with spaces that Rich keeps, so that the means line up."""
+    room = max(len(entry.margin) for entry in entries)
+    margins = (f" {entry.margin:<{room}}".replace(" ", "\xa0") * (room > 0) for entry in entries)
+    return [
+        _text(entry.text).append(margin, "dim")
+        for entry, margin in zip(entries, margins, strict=True)
+    ]
+
+
+def _folded(heading: str, lines: int) -> int:
+    """The least width at which it takes this many lines."""
+    widths = range(max(map(cell_len, heading.split()), default=0), cell_len(heading))
+    fitting = (each for each in widths if len(wrap(heading, each, break_on_hyphens=False)) <= lines)
+    return next(fitting, cell_len(heading))
