@@ -22,7 +22,7 @@ def gap_finding(view: View) -> str:
     if view.has("value_error"):
         return (
             f"The policy has a {noun} of {spell(view.mean(f'policy_{noun}'))}. Its predicted "
-            f"values are off by {spell(view.mean('value_error'))}, as a root mean square over states."
+            f"values are off by {spell(view.mean('value_error'))} (root mean square)."
         )
     gap = view.mean("optimality_gap")
     if gap == 0:
