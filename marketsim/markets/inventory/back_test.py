@@ -63,7 +63,7 @@ def back_test(whole: Fitting, lot_size: float, *, by_period: bool) -> Findings:
     if by_period:
         when = np.arange(split, len(sales)) + 1 if sales.dates is None else sales.dates[split:]
         costs = dict(zip(policies, flows[..., COST], strict=True))
-        found.tables["back_test_periods"] = pd.DataFrame({"period": when, **costs})
+        found.tables["back_test_costs"] = pd.DataFrame({"period": when, **costs})
     if (model.layout.bounds.largest < model.layout.bounds.ceilings).any():
         found.notes.append(
             "The model is large, so the back-test's rules of thumb had their orders capped at "

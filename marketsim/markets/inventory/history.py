@@ -14,7 +14,7 @@ from marketsim.tables import Column, Table, timeline
 from marketsim.tables.headers import key
 from marketsim.tables.numbers import read_numbers
 from marketsim.tables.rows import read_rows
-from marketsim.tables.series import date_column, choose_all, choose_one
+from marketsim.tables.series import choose_all, choose_one, date_column
 from marketsim.tables.sheet import Cells, Sheet, quoted
 from marketsim.tables.times import read_times
 

@@ -13,7 +13,7 @@ from marketsim.engine.market import Policies
 from marketsim.engine.replay import REPLAYED_PERIODS, roll_out
 from marketsim.learning.policy import Policy, is_certain, likeliest
 from marketsim.markets.inventory import playing
-from marketsim.markets.inventory.back_test import back_test
+from marketsim.markets.inventory.back_test import METRIC_OF, back_test
 from marketsim.markets.inventory.demand import Observed
 from marketsim.markets.inventory.fitting import Fitting
 from marketsim.markets.inventory.layout import Layout
@@ -21,6 +21,12 @@ from marketsim.markets.inventory.model import InventoryModel
 from marketsim.markets.inventory.playing import COST, Ledger
 from marketsim.markets.inventory.today import day_today, position_today, state_today
 
+ORDERS = pd.Index(
+    (
+        *("stock", "on_order", "order_today", "reorder_point", "order_up_to", "mean_demand"),
+        *("fill_rate", "optimal_cost", "current_cost", *METRIC_OF.values(), "lot_size"),
+    )
+)
 OFTEN = 0.05
 """A note says so when a policy spends this share of periods at a bound that the market chose."""
 
@@ -81,8 +87,6 @@ class InventoryMarket(InventoryModel):
         if self.paths is not None:
             costs = [self.ledger(policy, path).flows[:, COST].mean() for path in self.paths]
             found.add(replayed_cost=float(np.mean(costs)))
-        if self.terms.stock is not None:
-            found.add(order_today=self.order_today(policy))
         return found
 
     def solve(self) -> Findings:
@@ -91,13 +95,27 @@ class InventoryMarket(InventoryModel):
             found = back_test(self.fitting, problem.lot_size, by_period=not self.brief)
         found.absorb(super().solve())
         found.add(mean_demand=problem.mean * problem.lot_size, lot_size=problem.lot_size)
+        if self.terms.stock is not None:
+            found.add(order_today=self.order_today(self.optimal_policy()))
         if self.current_policy is not None:
             staged = np.tile(self.current_policy, self.objective.horizon or 1)
             found.add(**self.valued("current", self.value(staged)))
         if self.terms.fill_rate:
             found.add(implied_shortage_cost=problem.shortage_cost / problem.lot_size)
         found.notes = [*self.demand.notes(problem.lot_size), *self._notes(), *found.notes]
+        if not (self.brief or self.objective.horizon):
+            found.tables["optimal_replay"] = self.replay([self.optimal_policy()], 0)
+        if self.brief or self.terms.stock is not None:
+            found.tables["orders"] = self._summary_row(found)
         return found
+
+    def _summary_row(self, found: Findings) -> pd.DataFrame:
+        """Today's order and the main figures, in one row for a spreadsheet."""
+        row = {metric: value for (metric, _), value in found.metrics.items()}
+        if self.terms.stock is not None:
+            row |= {"stock": sum(self.terms.stock), "on_order": sum(self.terms.on_order)}
+        values = np.array([[row.get(name, np.nan) for name in ORDERS]], float)
+        return pd.DataFrame(values, columns=ORDERS)
 
     def _notes(self) -> list[str]:
         problem, terms, notes = self.problem, self.terms, []
@@ -129,6 +147,8 @@ class InventoryMarket(InventoryModel):
 
     def grade(self, policies: Policies) -> Findings:
         found, policy = super().grade(policies), policies[0]
+        if self.terms.stock is not None:
+            found.add(policy_order_today=self.order_today(policy))
         if is_certain(policy) and not self.objective.horizon:
             usual = np.flatnonzero(self.occupancy(policy) > 0)
             if self.occupancy(policy)[usual] @ self.at_bounds(policy, usual) > OFTEN:
