@@ -10,18 +10,17 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from pydantic import model_validator
 
-from marketsim.arrays import Booleans, Floats, Record
-from marketsim.jit import inline, signed, unsigned
+from marketsim.arrays import Array, Floats, Record
+from marketsim.jit import compiled_in_place, inline, signed, unsigned
 from marketsim.learning.greedy import fair_greedy
-from marketsim.learning.memory import Fields, Memory
+from marketsim.learning.memory import NO_ADVICE, Fields, Memory
 from marketsim.learning.mind import Mind
-from marketsim.learning.policy import Policy, probabilities
+from marketsim.learning.policy import Policy
 from marketsim.learning.rule import Choose, Rule
 from marketsim.learning.scaling import money_unit, scaled
-from marketsim.learning.schedules import KNOTS, Schedule, ShareSchedule, counts_visits, knot
+from marketsim.learning.schedules import Schedule, ShareSchedule, counts_visits, knot
 from marketsim.learning.streams import below, uniform
 from marketsim.learning.task import Task
-from marketsim.learning.weights import normalised
 from marketsim.settings import Count
 
 KEYS = {"epsilon-greedy": "epsilon", "softmax": "temperature", "ucb": "confidence"}
@@ -31,10 +30,10 @@ SCALED_DEFAULTS: dict[str, float | str] = {"temperature": "0.01 ** (t / T)", "co
 
 
 @inline
-def exploration_now(memory: Memory, me: Record, row: Record, now: int) -> float:
+def exploration_now(schedules: Floats, me: Record, row: Record, now: int) -> float:
     """The agent's exploration setting. The row's visits include this one, if it is one."""
     column = knot(max(row.visits, unsigned(1))) if me.explores_by_visits else now
-    return memory.schedules[me.exploration, column]  # type: ignore[no-any-return]
+    return schedules[me.exploration, column]  # type: ignore[no-any-return]
 
 
 @inline
@@ -48,10 +47,16 @@ def within_reach(me: Record, row: Record) -> tuple[int, int]:
 
 
 @inline
+def exploit(memory: Memory, me: Record, row: Record) -> int:
+    """Behind a guard rail, an untried action that ties with the greedy one is still off limits."""
+    return unsigned(row.greedy) if me.reach else fair_greedy(memory, me, row)  # type: ignore[no-any-return]
+
+
+@inline
 def epsilon_greedy(memory: Memory, me: Record, number: int, now: int) -> int:
     row = memory.rows[number]
-    if uniform(me) >= exploration_now(memory, me, row, now):
-        return fair_greedy(memory, me, row)
+    if uniform(me) >= exploration_now(memory.schedules, me, row, now):
+        return exploit(memory, me, row)
     low, high = within_reach(me, row)
     pair = unsigned(low) + below(me, high - low)
     while memory.values[pair] == -np.inf and pair != row.greedy:
@@ -67,9 +72,9 @@ def softmax(memory: Memory, me: Record, number: int, now: int) -> int:
     to its own. None weighs more than the greedy one, which may be advice.
     """
     row = memory.rows[number]
-    temperature = me.exploration_unit * exploration_now(memory, me, row, now)
+    temperature = me.exploration_unit * exploration_now(memory.schedules, me, row, now)
     if not temperature > 0:
-        return fair_greedy(memory, me, row)
+        return exploit(memory, me, row)
     greedy, top = unsigned(row.greedy), memory.values[row.greedy]
     low, high = within_reach(me, row)
     ceiling = min(row.runner_up, top)
@@ -86,7 +91,7 @@ def softmax(memory: Memory, me: Record, number: int, now: int) -> int:
 def upper_bound(memory: Memory, me: Record, number: int, now: int) -> int:
     """The pair with the highest bound or, among equals, any with equal chance."""
     row = memory.rows[number]
-    confidence = me.exploration_unit * exploration_now(memory, me, row, now)
+    confidence = me.exploration_unit * exploration_now(memory.schedules, me, row, now)
     width = confidence * np.sqrt(np.log(signed(row.visits)))
     chosen, top = unsigned(row.greedy), memory.values[row.greedy]
     low, high = within_reach(me, row)
@@ -169,27 +174,45 @@ class Exploring(Rule):
     def exploring_policy(self, mind: Mind) -> Policy | None:
         if self.explore == "ucb":
             return None  # its choice turns on counts that every step changes
-        task, amount, tried = mind.task, _exploration_by_pair(mind), self._explored(mind)
-        greedy = probabilities(mind.greedy(), task.first_pair)
-        if self.explore == "epsilon-greedy":
-            return (1 - amount) * greedy + amount * normalised(tried, task.first_pair)
-        top = np.repeat(mind.memory.values[mind.rows["greedy"]], task.allowed)
-        with np.errstate(all="ignore"):
-            weights = np.where(mind.values < top, np.exp((mind.values - top) / amount), 1.0)
-        return normalised(weights * tried, task.first_pair)
-
-    def _explored(self, mind: Mind) -> Booleans:
-        task, tried = mind.task, np.isfinite(mind.values)
-        if self.explore_within:
-            centres = np.repeat(task.first_pair[:-1] + mind.greedy(), task.allowed)
-            tried &= np.abs(np.arange(task.pairs) - centres) <= self.explore_within
-        return tried
+        chances, memory = np.zeros(mind.task.pairs), mind.memory
+        # Numba finds the types of plain arrays far faster than those of a named tuple.
+        parts = memory.agents, memory.rows, memory.values, memory.schedules, memory.clock
+        _write_chances(*parts, mind.agent, self.explore == "softmax", chances)
+        return chances
 
 
-def _exploration_by_pair(mind: Mind) -> Floats:
-    me = mind.me
-    by_visits = me["explores_by_visits"]
-    counts = mind.rows["visits"] if by_visits else mind.memory.clock["count"]
-    columns = np.searchsorted(KNOTS, np.maximum(counts, 1), side="right") - 1
-    amounts: Floats = me["exploration_unit"] * mind.memory.schedules[me["exploration"], columns]
-    return np.repeat(amounts, mind.task.allowed) if by_visits else amounts
+@compiled_in_place
+def _write_chances(
+    agents: Array,
+    rows: Array,
+    values: Floats,
+    schedules: Floats,
+    clock: Array,
+    agent: int,
+    soft: bool,
+    chances: Floats,
+) -> None:
+    """Each of the agent's pairs gets the chance that `epsilon_greedy` or `softmax` gives it now."""
+    me, now = agents[agent], knot(max(clock[0].count, unsigned(1)))
+    first = signed(rows[me.first_row].first)
+    for number in range(me.first_row, me.first_row + me.row_count):
+        row = rows[number]
+        amount, top = (
+            me.exploration_unit * exploration_now(schedules, me, row, now),
+            values[row.greedy],
+        )
+        exploring = (1.0 if amount > 0 else 0.0) if soft else amount
+        (low, high), total = within_reach(me, row), 0.0
+        for pair in range(low, high):
+            if exploring and values[pair] > -np.inf:
+                weight = np.exp(min(values[pair] - top, 0.0) / amount) if soft else 1.0
+                chances[pair - first], total = weight, total + weight
+        for pair in range(low, high):
+            chances[pair - first] *= exploring / max(total, 1.0)
+        if me.reach or row.advice != NO_ADVICE:
+            low, high = signed(row.greedy), signed(row.greedy) + 1
+        ties = 0
+        for pair in range(low, high):
+            ties += values[pair] == top
+        for pair in range(low, high):
+            chances[pair - first] += (1 - exploring) * (values[pair] == top) / ties

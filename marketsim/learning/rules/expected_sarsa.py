@@ -26,14 +26,14 @@ def epsilon_greedy_value(memory: Memory, me: Record, experience: Experience, now
     for pair in range(unsigned(low), unsigned(high)):
         if memory.values[pair] != -np.inf:
             total, count = total + memory.values[pair], count + 1
-    epsilon, top = exploration_now(memory, me, row, now), memory.values[row.greedy]
+    epsilon, top = exploration_now(memory.schedules, me, row, now), memory.values[row.greedy]
     return top + epsilon * (total / count - top)  # type: ignore[no-any-return]
 
 
 @inline
 def softmax_value(memory: Memory, me: Record, experience: Experience, now: int) -> float:
     row = memory.rows[experience.next_row]
-    temperature = me.exploration_unit * exploration_now(memory, me, row, now)
+    temperature = me.exploration_unit * exploration_now(memory.schedules, me, row, now)
     top: float = memory.values[row.greedy]
     if not temperature > 0:
         return top

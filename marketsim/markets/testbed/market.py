@@ -6,16 +6,18 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from marketsim.arrays import Floats, Integers, Record
+from marketsim.arrays import Array, Floats, Integers, Record
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.dynamics import GO_ON, Dynamics, first_part
 from marketsim.engine.findings import Findings
 from marketsim.engine.market import Objective, Policies, Role
 from marketsim.errors import InputError
-from marketsim.jit import inline, unsigned
+from marketsim.jit import compiled_in_place, inline, unsigned
 from marketsim.learning.policy import Policy, is_certain
-from marketsim.learning.streams import normal
+from marketsim.learning.streams import normal, scramble, uniform
 from marketsim.learning.values import RandomValues
+
+STREAM = np.dtype([("stream", "u8")])
 
 
 class Arms(NamedTuple):
@@ -55,6 +57,15 @@ def perceive(
             arms.shortfalls[arm] = best - arms.means[arm]
 
 
+@compiled_in_place
+def _draw(streams: Array, even: bool, base: float, width: float, means: Floats) -> None:
+    """Making a NumPy generator would take as long as a thousand pulls."""
+    own = streams[0]
+    own.stream = scramble(own.stream)  # the noise goes on from the seed itself
+    for arm in range(len(means)):
+        means[arm] = base + width * (uniform(own) if even else normal(own))
+
+
 def expected_best(means: RandomValues, count: int) -> float:
     """The mean of the highest of `count` draws."""
     if means.distribution == "uniform":
@@ -88,11 +99,15 @@ class TestbedMarket(DecisionMarket):
         super().__init__(self._arms(0, noise, drift), [role], [0], objective)
 
     def _arms(self, seed: int, noise: float, drift: float) -> Arms:
-        if isinstance(self._means, RandomValues):
-            means = self._means.draw(np.random.default_rng(seed), self._count)
+        if isinstance(given := self._means, RandomValues):
+            means, even = np.empty(self._count), given.distribution == "uniform"
+            width = given.std or (given.high or 0) - (given.low or 0)
+            _draw(
+                np.array([seed], STREAM), even, given.mean or given.low or 0.0, float(width), means
+            )
         else:
-            means = np.array(self._means)
-        return Arms(means, means.max() - means, noise, drift)
+            means = np.array(given)
+        return Arms(means, means[means.argmax()] - means, noise, drift)
 
     def redraw(self, seed: int) -> Self:
         drawn = copy(self)
@@ -106,7 +121,7 @@ class TestbedMarket(DecisionMarket):
 
     @property
     def optimal_value(self) -> float:
-        return self._worth * float(self.data.means.max())
+        return self._worth * float(self.data.means[self.data.means.argmax()])
 
     def optimal_policy(self, agent: int = 0) -> Policy:
         if self._unknown or (self.data.drift and not self._drawn):
