@@ -44,5 +44,7 @@ class Panel(NamedTuple):
 def draw_spread(axes: "Axes", course: pd.DataFrame, label: str, colour: str = LEARNED) -> None:
     """The median of the columns over the index, in a band that holds the middle 80% of them."""
     low, middle, high = course.quantile([0.1, 0.5, 0.9], axis=1).to_numpy()
+    if course.shape[1] == 1:
+        label = label.replace("Median, and middle 80%", "One replication")
     axes.fill_between(course.index, low, high, color=colour, alpha=0.2, linewidth=0)
     axes.plot(course.index, middle, color=colour, label=label)

@@ -14,6 +14,7 @@ from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.ticker import (
+    AutoLocator,
     FuncFormatter,
     LogFormatter,
     LogLocator,
@@ -131,6 +132,8 @@ def _spell_ticks(axis: Axis) -> None:
     low, high = sorted(axis.get_view_interval())
     if axis.get_scale() == "log" and high < 30 * low:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    if axis.get_scale() != "linear" and sum(low <= x <= high for x in axis.get_majorticklocs()) < 2:
+        axis.set_major_locator(AutoLocator())
     axis.set_major_formatter(FuncFormatter(_speller(max(abs(low), abs(high)))))
     axis.set_minor_locator(NullLocator())
 

@@ -2,12 +2,14 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from marketsim.errors import InputError, suggestion
 from marketsim.experiments.experiment import find_cell
 from marketsim.experiments.results import Results
-from marketsim.figures.panel import Chart
+from marketsim.figures.learning import GAP_CURVE, REWARD_CURVE, draw_gaps, draw_rewards
+from marketsim.figures.panel import COLOURS, Chart
 from marketsim.report.comparisons import comparisons
 from marketsim.report.study import Place, Study
 
@@ -28,6 +30,28 @@ def own_charts(study: Study, place: Place) -> list[Chart]:
     """The market's own figures of one place."""
     view = study.view(place)
     return [panel.of(view) for panel in study.presentation.panels if panel.suits(view)]
+
+
+def overlays(study: Study) -> list[Chart]:
+    """The course of learning in a few cells, on the same axes."""
+    if not study.learned or "part" in study.levels or not 1 < len(study.places) <= len(COLOURS):
+        return []
+    views = {study.name(place): study.view(place) for place in study.places}
+    charts = []
+    for panel, draw_all in ((GAP_CURVE, draw_gaps), (REWARD_CURVE, draw_rewards)):
+        own = {name: view for name, view in views.items() if len(view.course(*panel.needs)) > 1}
+        # Several agents' rewards summed say little, so the market must ask for the figure.
+        wanted = "optimality_gap" in study.known or panel in study.presentation.panels
+        if wanted and len(own) > 1 and len({view.unit for view in own.values()}) == 1:
+            charts.append(Chart(panel.name, panel.title, partial(draw_all, own)))
+    return charts
+
+
+def overview(study: Study) -> list[Chart]:
+    """The figures that open a report."""
+    if len(study.places) == 1:
+        return own_charts(study, study.places[0])
+    return comparisons(study) + overlays(study)
 
 
 def draw(charts: Sequence[Chart]) -> list[Picture]:
@@ -56,19 +80,22 @@ def plot(results: Results, *names: str, cell: Mapping[str, Any] | None = None) -
     from marketsim.figures.style import figure_of
 
     study = Study(results)
-    if cell is None and study.levels and set(names) <= set(study.known):
-        charts = comparisons(study, names or None)
-        if charts:
-            return figure_of(charts)
+    if cell is None and study.levels:
+        opening = {chart.name: [chart] for chart in overview(study)}
+        if names and all(name in opening or name in study.known for name in names):
+            asked = (opening.get(name) or comparisons(study, [name]) for name in names)
+            return figure_of([chart for charts in asked for chart in charts])
+        if opening and not names:
+            return figure_of([chart for (chart,) in opening.values()])
     place = study.places[find_cell([place.keys for place in study.places], cell or {})]
     offered = {chart.name: chart for chart in own_charts(study, place)}
+    known = [*offered, *(study.known if cell is None and study.levels else ())]
+    for name in names:
+        if known and name not in offered:
+            raise InputError(f"There is no figure {name!r}. {suggestion(name, known)}")
     if not offered:
         raise InputError("These results have no figures. Their numbers are in `summary`.")
-    for name in names:
-        if name not in offered:
-            known = [*offered, *(study.known if cell is None and study.levels else ())]
-            raise InputError(f"There is no figure {name!r}. {suggestion(name, known)}")
     charts = [offered[name] for name in names or offered]
     if study.levels:
-        charts = [chart._replace(title=f"{chart.title}: {place.name}") for chart in charts]
+        charts = [chart._replace(title=f"{chart.title}: {study.name(place)}") for chart in charts]
     return figure_of(charts)

@@ -40,7 +40,7 @@ def comparisons(study: Study, metrics: Sequence[str] | None = None) -> list[Char
     cases = [place for place in study.places if place.is_case]
     if cases and len(cases) <= MOST_BARS:
         for name in metrics[:2]:
-            title = f"Change in {in_sentence(study.metric(name))} from the baseline"
+            title = f"Change in {in_sentence(study.metric(name))}, from the baseline"
             draw = partial(_draw_changes, study, name, cases)
             charts.append(Chart(f"change-in-{name}", title, draw))
     return charts
@@ -167,7 +167,7 @@ def _draw_bars(study: Study, name: str, places: Sequence[Place], key: str, axes:
 def _draw_changes(study: Study, name: str, cases: Sequence[Place], axes: "Axes") -> None:
     metric, changes = study.metric(name), [place.change(name) for place in cases]
     spell = Speller(metric, [each.mean for each in changes], change=True)
-    names = [place.name for place in cases]
+    names = [study.name(place) for place in cases]
     _bars(axes, names, _scaled(metric, changes), spell, 100 if metric.style == "share" else 1)
     axes.set_xlabel(f"{axis_label(metric, change=True)}, less the baseline's")
 

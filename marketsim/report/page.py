@@ -13,8 +13,7 @@ from markupsafe import Markup, escape
 
 from marketsim.experiments.results import Results
 from marketsim.report import sentences
-from marketsim.report.charts import Picture, draw, own_charts
-from marketsim.report.comparisons import comparisons
+from marketsim.report.charts import Picture, draw, overview, own_charts
 from marketsim.report.study import Place, Study
 from marketsim.report.tables import (
     Table,
@@ -43,16 +42,16 @@ class Page:
     def __init__(self, results: Results) -> None:
         self._study = study = Study(results)
         alone = len(study.places) == 1
-        self._pictures = draw(own_charts(study, study.places[0]) if alone else comparisons(study))
+        self._pictures = draw(overview(study))
         self._details = [] if alone else [self._detail(place) for place in study.detailed]
 
     def _detail(self, place: Place) -> Detail:
-        study = self._study
+        study, shown = self._study, {picture.name for picture in self._pictures}
         tables = [groups_table(study, place), subjects_table(study, place, MOST_ROWS)]
         return Detail(
-            place.name,
+            study.name(place),
             sentences.own_finding(study, place),
-            draw(own_charts(study, place)),
+            draw([chart for chart in own_charts(study, place) if chart.name not in shown]),
             [table for table in tables if table.rows],
         )
 

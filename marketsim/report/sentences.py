@@ -97,7 +97,7 @@ def _range(study: Study, name: str) -> str:
     metric, places = study.metric(name), study.extremes(name)
     low, high = (place.estimate(name) for place in places)
     spells = [Speller(metric, [each.mean])(each.mean) for each in (low, high)]
-    where = [spell_keys({k: v for k, v in p.keys.items() if k in study.levels}) for p in places]
+    where = [study.name(place) for place in places]
     if places[0] is places[1]:
         return (
             f"{metric.label} is {with_unit(spells[0], metric)} ({where[0]}), and unknown elsewhere."
@@ -129,7 +129,7 @@ def settling(study: Study) -> Verdict | None:
         )
     unsettled = [place for place in study.places if place.estimate(name).mean < SETTLED]
     where = f" in {len(unsettled):,} of {len(study.places):,} cells" if many else ""
-    evidence += f" at worst ({worst.name})" if many else ""
+    evidence += f" at worst ({study.name(worst)})" if many else ""
     if all(map(_is_near_best, unsettled)):
         return Verdict(
             True,

@@ -108,7 +108,8 @@ def spell_keys(keys: Mapping[str, Any]) -> str:
 
 
 def short_key(key: str) -> str:
-    return key.removeprefix("market.")
+    """Without its table's name, which a reader seldom needs."""
+    return key.removeprefix("market.").removeprefix("learner.")
 
 
 def counted(count: int, noun: str) -> str:

@@ -42,10 +42,6 @@ class Place:
         return {**self.cell["keys"], **({} if self.part is None else {"part": self.part})}
 
     @property
-    def name(self) -> str:
-        return spell_keys(self.keys)
-
-    @property
     def is_case(self) -> bool:
         return bool(self.cell["keys"].get("case", BASELINE) != BASELINE)
 
@@ -84,6 +80,10 @@ class Study:
             for key, value in place.keys.items():
                 levels.setdefault(key, {})[value] = None
         return {key: list(values) for key, values in levels.items() if len(values) > 1}
+
+    def name(self, place: Place) -> str:
+        """By the keys that tell it from the others."""
+        return spell_keys({key: value for key, value in place.keys.items() if key in self.levels})
 
     @cached_property
     def known(self) -> list[str]:

@@ -12,7 +12,6 @@ from marketsim.experiments.experiment import Experiment
 from marketsim.experiments.plain import Flattener
 from marketsim.experiments.scenario import Source
 from marketsim.learning.rules import RULES
-from marketsim.report.spelling import short_key
 
 CELL, OTHER, RULE = "cell", "other changes", "learner.rule"
 MOST_CELLS = 200
@@ -35,7 +34,7 @@ class Controls:
         inputs |= {key: _field(value) for key, value in top.items()}
         inputs[OTHER] = _field(None) | {"label": "other changes: KEY=VALUE ..."}
         self.inputs = {
-            key: {"label": short_key(key)} | each
+            key: {"label": key.removeprefix("market.")} | each
             for key, each in inputs.items()
             if key not in experiment.cells[0].keys
         }
