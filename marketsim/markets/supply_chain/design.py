@@ -76,6 +76,12 @@ class Design:
     def selfish_stocks(self) -> Integers:
         return selfish_stocks(self.exposures, self.holding_costs, self.shortage_costs)
 
+    @property
+    def largest_order(self) -> int:
+        """Enough to pass on any demand, to catch up, and to overreact."""
+        ample = max(2 * self.mean, self.mean + 4 * self.variance**0.5)
+        return max(len(self.demand) - 1, int(np.ceil(ample)))
+
     @cached_property
     def most_needed(self) -> int:
         """A position that no sensible stage orders past."""

@@ -66,7 +66,9 @@ class SupplyChainMarket(Market):
     data: Chain
 
     def __init__(self, design: Design, max_order: int, ceiling: int, objective: Objective) -> None:
-        self.design, floor = design, -max_order - 1
+        # Net stock swings with all that is on order, and a position with one period's demand.
+        floor = -max_order - (ceiling if design.information == STOCK else 1)
+        self.design = design
         self.levels = np.arange(floor, ceiling + 1)
         """For each observation, what the stage sees."""
         self.outcomes = ["demand", "cost"]
@@ -190,7 +192,7 @@ class SupplyChainMarket(Market):
 
     @cached_property
     def _luck(self) -> Floats:
-        """What the simulated demands add to the optimum's cost in each period: a control variate."""
+        """What the simulated demands add to the optimum's cost, by period: a control variate."""
         if self.design.information == STOCK:
             return np.zeros(WARM_UP + SIMULATED_PERIODS)
         optimum = [self.optimal_policy(stage) for stage in range(len(self.roles))]
@@ -230,7 +232,7 @@ class SupplyChainMarket(Market):
             if seen[0] > 0.01:
                 found.notes.append(
                     f"{name} often lets its backlog reach the point at which it is made to order, "
-                    "so the chain's cost would be higher without that bound."
+                    "so that bound is part of its policy."
                 )
         return found
 

@@ -52,9 +52,9 @@ class SupplyChain(MarketSettings):
     shortage_cost: Positive
     """Per unit and period that a customer waits."""
     stages: Table
-    """Rows of `name`, `holding_cost` per unit and period, and `lead_time` in periods, from the stage
-    that meets customers. `order_delay` is the periods that its orders take to reach its supplier.
-    `shortage_cost` is what a later stage pays for its backlog, by default the same as the first."""
+    """Rows of `name`, `holding_cost` per unit and period, and `lead_time` in periods, from the
+    stage that meets customers. `order_delay` is the periods that its orders take to reach its
+    supplier. `shortage_cost` is what a later stage pays for its backlog, by default the first's."""
     costs: Literal["chain", "own"] = "chain"
     """Whether stages learn on the chain's cost, or each on its own stock and backlog."""
     information: Literal["echelon", "local", "stock"] = "echelon"
@@ -119,7 +119,7 @@ class SupplyChain(MarketSettings):
                     "An event cannot change a supply chain's `information`, `lot_size`, stages or "
                     "delays, because goods are on their way. Compare them with `[cases]`."
                 )
-        max_order = max(max(len(each.demand) - 1, int(np.ceil(2 * each.mean))) for each in designs)
+        max_order = max(each.largest_order for each in designs)
         ceiling = max(each.most_needed for each in designs)
         return SupplyChainMarket(design, max_order, ceiling, objective)
 
@@ -130,8 +130,8 @@ def _check_timing(design: Design) -> None:
         if span < 0:
             raise InputError(
                 f"market.stages: orders take longer to reach {name} than it needs to restock, so "
-                'with customers\' demand shared no base stock is optimal. Set information = "local", '
-                f"or shorten the `order_delay` of {design.names[stage - 1]}."
+                "with customers' demand shared no base stock is optimal. Set `information` to "
+                f'"local", or shorten the `order_delay` of {design.names[stage - 1]}.'
             )
         if span == 0 and not (stage and design.information == ECHELON):
             raise InputError(

@@ -12,6 +12,7 @@ from marketsim.markets.supply_chain import SupplyChain
 from marketsim.markets.supply_chain.base_stocks import stock_and_backlog
 
 COIN = {"distribution": "discrete", "values": [0, 1, 3], "probabilities": [0.3, 0.5, 0.2]}
+HALVES = COIN | {"values": [0, 0.5, 1.5]}
 
 
 def build(holding, leads, delays=None, demand=COIN, shortage_cost=9, **settings):
@@ -38,7 +39,11 @@ def optimum(market):
 # From stockpyl's ssm_serial.optimize_base_stock_levels, with tails cut at 1e-10.
 @pytest.mark.parametrize(
     ("holding", "leads", "mean", "shortage", "levels", "cost"),
-    [STOCKPYL],
+    [
+        ([2, 1], [1, 1], 5, 9, [8, 13], 14.113947),
+        ([7, 4, 2], [1, 1, 2], 5, 37.12, [9, 15, 26], 72.046741),
+        ([1, 0.75, 0.5, 0.25], [2, 1, 3, 1], 2, 19, [9, 12, 20, 21], 12.949634),
+    ],
 )
 def test_the_optimum_agrees_with_stockpyl(holding, leads, mean, shortage, levels, cost):
     demand = {"distribution": "poisson", "mean": mean}
@@ -133,7 +138,7 @@ def test_partial_adjustment_has_the_bullwhip_of_its_closed_form(share):
 
 def test_simulated_grading_agrees_with_the_exact_cost_of_other_base_stocks():
     market = build([3, 2, 1], [4, 4, 4], information="local")
-    stocks = market.design.optimal_stocks + [2, -1, 1]
+    stocks = market.design.optimal_stocks + np.array([2, -1, 1])
     found = market.grade([market.rules_of_thumb(0)["base_stock"](stock) for stock in stocks])
     exact = market.design.chain_cost(*stock_and_backlog(market.design.exposures, stocks))
     assert "simulated" in found.notes[0]
