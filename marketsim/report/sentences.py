@@ -5,6 +5,7 @@ import warnings
 from typing import NamedTuple
 
 from marketsim.experiments.results import Results
+from marketsim.figures.view import View
 from marketsim.report.spelling import (
     Speller,
     counted,
@@ -53,8 +54,12 @@ def finding(study: Study) -> str:
     """The result in a sentence or two."""
     if len(study.places) == 1:
         return own_finding(study, study.places[0])
+    if len(cells := study.results.cells) == 1 and (
+        whole := _words(study, study.results.view(cells[0]))
+    ):
+        return whole
     if not study.compared:
-        same = f"The headline results are the same in all {len(study.places):,} cells."
+        same = f"The headline results are the same in all {study.count}."
         return f"{own_finding(study, study.places[0])} {same}".strip()
     key, *others = study.levels
     if not others and key != "part" and len(study.places) <= MOST_IN_FINDING:
@@ -63,11 +68,14 @@ def finding(study: Study) -> str:
 
 
 def own_finding(study: Study, place: Place) -> str:
-    """The market's own words for one place. A fault in them must not cost the results."""
-    if not place.estimates:
-        return "No replication finished."
+    """The market's own words for one place."""
+    return _words(study, study.view(place)) if place.estimates else "No replication finished."
+
+
+def _words(study: Study, view: View) -> str:
+    """A fault in the market's finding must not cost the results."""
     try:
-        return study.presentation.finding(study.view(place))
+        return study.presentation.finding(view)
     except Exception as error:
         warnings.warn(f"The finding could not be put into words: {error!r}", stacklevel=2)
         return ""
@@ -128,7 +136,7 @@ def settling(study: Study) -> Verdict | None:
             True, f"Learning had settled: {'at least ' * (many and share < 1)}{evidence}."
         )
     unsettled = [place for place in study.places if place.estimate(name).mean < SETTLED]
-    where = f" in {len(unsettled):,} of {len(study.places):,} cells" if many else ""
+    where = f" in {len(unsettled):,} of {study.count}" if many else ""
     evidence += f" at worst ({study.name(worst)})" if many else ""
     if all(map(_is_near_best, unsettled)):
         return Verdict(

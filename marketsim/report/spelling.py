@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from marketsim.figures.view import Metric, spell_number
+from marketsim.figures.view import Metric
 
 NOISE = 1e-9
 """A spread below this share of a number is rounding, and not chance."""
@@ -37,26 +37,34 @@ class Speller:
         self._suffix = "" if not self._share else " pts" if change else "%"
         finite = [self._scaled(number) for number in numbers if math.isfinite(number)]
         largest = max(map(abs, finite), default=0.0)
+        self._largest = largest / 100 if self._share else largest
         digits = 3 if self._share or change else 4
         self._decimals = max(0, digits - 1 - math.floor(math.log10(largest))) if largest else 0
-        if all(number % 1 == 0 for number in finite):
-            self._decimals = 0
+        while self._decimals and all(_is_round(x, self._decimals - 1) for x in finite):
+            self._decimals -= 1
 
     def _scaled(self, number: float) -> float:
         if not self._share:
             return number
         return 0.0 if abs(number) < SMALLEST_SHARE else 100 * number
 
-    def _digits(self, number: float, sign: str = "") -> str:
+    def _digits(self, number: float, sign: str = "", *, keep: bool = False) -> str:
         number = self._scaled(number)
         if math.isnan(number):
             return "n/a"
-        if number and (self._decimals > 6 or abs(number) >= 1e15):
+        if math.isinf(number):
+            return "infinite" if number > 0 else "-infinite"
+        if number == 0:
+            return "0" if self._decimals > 6 else f"{0:.{self._decimals}f}"
+        # Among large numbers, a small one must not read as nothing.
+        lost = keep and abs(number) < 10**-self._decimals and not _is_round(number, self._decimals)
+        if lost or self._decimals > 6 or abs(number) >= 1e15:
             return f"{number:{sign}.2g}"
-        return f"{number:{sign if number else ''}z,.{self._decimals}f}"
+        return f"{number:{sign}z,.{self._decimals}f}"
 
     def __call__(self, number: float) -> str:
-        return self._digits(number, self._sign) + (self._suffix if math.isfinite(number) else "")
+        suffix = self._suffix if math.isfinite(number) else ""
+        return self._digits(number, self._sign, keep=abs(number) > 1e-6 * self._largest) + suffix
 
     def span(self, low: float, high: float) -> str:
         """Empty if the two are one number."""
@@ -64,10 +72,15 @@ class Speller:
             return ""
         if self._scaled(low) == self._scaled(high):
             return ""
-        return f"{self._digits(low, self._sign)} to {self(high)}"
+        suffix = self._suffix if math.isfinite(high) else ""
+        return f"{self._digits(low, self._sign)} to {self._digits(high, self._sign)}{suffix}"
 
     def margin(self, estimate: Estimate) -> str:
         return f"± {self._digits(estimate.margin)}" if self._scaled(estimate.margin) else ""
+
+
+def _is_round(number: float, decimals: int) -> bool:
+    return math.isclose(number, round(number, decimals), rel_tol=NOISE)
 
 
 def heading(metric: Metric) -> str:
@@ -96,7 +109,9 @@ def spell_value(value: Any, digits: int = 10) -> str:
     """A setting's value."""
     if isinstance(value, bool):
         return str(value).lower()
-    return spell_number(value, digits) if isinstance(value, int | float) else str(value)
+    if not isinstance(value, int | float):
+        return str(value)
+    return f"{value:,.0f}" if abs(value) >= 10**digits else f"{value:,.{digits}g}"
 
 
 def spell_keys(keys: Mapping[str, Any]) -> str:
@@ -109,7 +124,7 @@ def spell_keys(keys: Mapping[str, Any]) -> str:
 
 def short_key(key: str) -> str:
     """Without its table's name, which a reader seldom needs."""
-    return key.removeprefix("market.").removeprefix("learner.")
+    return "product" if key == "part" else key.removeprefix("market.").removeprefix("learner.")
 
 
 def counted(count: int, noun: str) -> str:

@@ -13,7 +13,7 @@ from marketsim.engine.findings import MARKET
 from marketsim.experiments.cells import BASELINE
 from marketsim.experiments.results import Frames, Results
 from marketsim.figures.view import Metric, View
-from marketsim.report.spelling import NOISE, UNKNOWN, Estimate, spell_keys
+from marketsim.report.spelling import NOISE, UNKNOWN, Estimate, counted, spell_keys
 
 MOST_DETAILED = 3
 """With more places than this, only the lowest and the highest get figures of their own."""
@@ -81,6 +81,11 @@ class Study:
                 levels.setdefault(key, {})[value] = None
         return {key: list(values) for key, values in levels.items() if len(values) > 1}
 
+    @property
+    def count(self) -> str:
+        """Such as "12 cells"."""
+        return counted(len(self.places), "cell" if len(self.results.cells) > 1 else "product")
+
     def name(self, place: Place) -> str:
         """By the keys that tell it from the others."""
         return spell_keys({key: value for key, value in place.keys.items() if key in self.levels})
@@ -101,8 +106,10 @@ class Study:
 
     @cached_property
     def compared(self) -> list[str]:
-        """The headline metrics that differ between places. Benchmarks come after the others."""
+        """The headline metrics that differ between places. In an experiment, benchmarks come last."""
         differing = [name for name in self.headline if self._differs(name)]
+        if set(self.levels) == {"part"}:
+            return differing
         benchmarks = {each for name in differing for each in benchmarks_of(name, differing)}
         return sorted(differing, key=benchmarks.__contains__)
 
@@ -129,13 +136,13 @@ class Study:
     def view(self, place: Place) -> View:
         if place not in self._views:
             whole = self.results.view(place.cell)
-            self._views[place] = whole if place.part is None else _view_of_part(whole, place.part)
+            self._views[place] = whole if place.part is None else _view_of_part(whole, place)
         return self._views[place]
 
     def rows(self, frame: str, place: Place) -> pd.DataFrame:
         """One place's rows of a long table of the results."""
         rows = self.results.of_cell(frame, place.cell)
-        return rows if place.part is None else _rows_of_part(rows, place.part)
+        return rows if place.part is None else _rows_of_part(rows, place)
 
 
 class _Rows:
@@ -156,14 +163,18 @@ class _Rows:
         }
 
 
-def _rows_of_part(rows: pd.DataFrame, part: str) -> pd.DataFrame:
-    subjects = rows["subject"].astype(str)
-    own = subjects[(subjects == part) | subjects.str.startswith(f"{part}: ")]
+def _rows_of_part(rows: pd.DataFrame, place: Place) -> pd.DataFrame:
+    """A part is a subject, and its agents are the subjects "PART: AGENT"."""
+    subjects, part = rows["subject"].astype(str), place.part
+    agents = subjects.str.startswith(f"{part}: ") & ~subjects.isin(place.cell["parts"])
+    own = subjects[(subjects == part) | agents]
     renamed = own.str.removeprefix(f"{part}: ").where(own != part, MARKET)
     return rows.loc[own.index].assign(subject=renamed).reset_index(drop=True)
 
 
-def _view_of_part(whole: View, part: str) -> View:
+def _view_of_part(whole: View, place: Place) -> View:
+    part = place.part
+
     def table(name: str) -> pd.DataFrame:
         rows = whole.tables[name]
         own = rows[rows["part"] == part].drop(columns="part")
@@ -172,8 +183,8 @@ def _view_of_part(whole: View, part: str) -> View:
     names = [name for name in whole.tables if (whole.tables[name]["part"] == part).any()]
     return replace(
         whole,
-        summary=_rows_of_part(whole.summary, part),
-        replications=_rows_of_part(whole.replications, part),
-        history=_rows_of_part(whole.history, part),
+        summary=_rows_of_part(whole.summary, place),
+        replications=_rows_of_part(whole.replications, place),
+        history=_rows_of_part(whole.history, place),
         tables=Frames({name: partial(table, name) for name in names}),
     )
