@@ -55,6 +55,6 @@ def split(values: Floats, least_gap: float) -> list[Integers]:
         cuts, narrowest = np.sort(widest[:count]) + 1, gaps[widest[count - 1]]
         spread = max(group[-1] - group[0] for group in np.split(ordered, cuts))
         # Few values leave wide gaps by chance.
-        if narrowest > max(least_gap, spread * (1 + 12 * (count + 1) / len(values) ** 1.1)):
+        if narrowest > max(least_gap, spread * (1 + 40 * (count + 1) / len(values) ** 1.5)):
             return [np.sort(rows) for rows in np.split(order, cuts)]
     return [np.arange(len(values))]

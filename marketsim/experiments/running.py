@@ -19,7 +19,7 @@ from marketsim.experiments.progress import Meter
 from marketsim.experiments.results import Results
 from marketsim.experiments.scenario import Source
 from marketsim.experiments.schedule import Progress, Schedule, solve_all
-from marketsim.experiments.workers import hire
+from marketsim.experiments.workers import Workers, hire
 
 RESUME = "The finished replications are saved, and the same command goes on from them."
 
@@ -47,8 +47,10 @@ def conduct(source: Source, request: Request) -> Results:
     experiment.check(learners=runs)
     identity = identify(experiment, request.command)
     wanted = [job.scenario.replications * runs for job in experiment.jobs]
-    with _saving(request, identity, wanted) as destination:
-        outcomes, reused = _work(experiment, request, identity, destination)
+    workers = hire(request.workers, request.scheduler)
+    with closing(workers), _saving(request, identity, wanted) as destination:
+        outcomes, reused = _work(experiment, request, workers, identity, destination)
+        workers.close()
         manifest: dict[str, Any] = {
             "format": FORMAT,
             "command": request.command,
@@ -92,14 +94,15 @@ def _saving(
 
 
 def _work(
-    experiment: Experiment, request: Request, identity: Identity, destination: Destination | None
+    experiment: Experiment,
+    request: Request,
+    workers: Workers,
+    identity: Identity,
+    destination: Destination | None,
 ) -> tuple[list[Outcome], int]:
     """The outcome of each job, and how many replications an earlier run had saved."""
     runs = request.command == "run"
-    with (
-        closing(hire(request.workers, request.scheduler)) as workers,
-        Meter("replication" if runs else "market") as meter,
-    ):
+    with Meter("replication" if runs else "market") as meter:
         progress: Progress = meter if request.progress else lambda done, total, reused: None
         if not runs:
             return list(solve_all(experiment, workers.slots, progress)), 0

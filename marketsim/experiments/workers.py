@@ -58,7 +58,7 @@ class Workers:
         """Hear how long the run has left, at its present pace."""
 
     def close(self) -> None:
-        """End whatever was started for the run."""
+        """End whatever was started for the run. It may be called again."""
 
 
 class Local(Workers):
