@@ -93,7 +93,7 @@ Grid: TypeAlias = Annotated[
 
 def find_input(given: Path | str, info: ValidationInfo) -> Path:
     """The file or folder that a scenario names."""
-    path = Path(given)
+    path = Path(str(given).replace("\\", "/"))  # as a scenario saved on Windows spells it
     folder = Path((info.context or {}).get("folder", "."))
     # A path given with --set for a shipped scenario is in the user's folder, not the scenario's.
     for candidate in (folder / path.expanduser(), path):

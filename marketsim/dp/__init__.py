@@ -13,7 +13,13 @@ from marketsim.dp.evaluation import (
 from marketsim.dp.model import Model
 from marketsim.dp.solution import Iteration, Method, Solution
 from marketsim.dp.solving import solve
-from marketsim.dp.stages import StageSolution, evaluate_stages, solve_stages, stage_shortfalls
+from marketsim.dp.stages import (
+    StageSolution,
+    evaluate_stages,
+    solve_stages,
+    stage_occupancy,
+    stage_shortfalls,
+)
 
 __all__ = [
     "Criterion",
@@ -36,5 +42,6 @@ __all__ = [
     "reachable",
     "solve",
     "solve_stages",
+    "stage_occupancy",
     "stage_shortfalls",
 ]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from marketsim.arrays import Floats, Integers
+from marketsim.arrays import Floats, Integers, positions
 from marketsim.dp.criteria import discount_factor
 from marketsim.dp.model import Model
 from marketsim.dp.policies import choices, for_pairs
@@ -46,6 +46,26 @@ def evaluate_stages(model: Model, policy: ArrayLike, discount: float | None = No
         later = np.add.reduceat(weights * lookahead(later, factor)[pairs], first[:-1])
         values[stage] = later
     return values
+
+
+def stage_occupancy(model: Model, policy: ArrayLike, start: Floats) -> Floats:
+    """The chance of each state at each stage, from the chances `start` at the first."""
+    stages = np.atleast_1d(policy)
+    chances = _table(model, len(stages))
+    chances[0] = start
+    for stage in range(len(stages) - 1):
+        first, pairs, weights = choices(model, stages[stage])
+        weights = weights * np.repeat(chances[stage], np.diff(first))
+        pairs, weights = pairs[weights > 0], weights[weights > 0]
+        rows = model.rows[pairs]
+        lengths = model.first_entry[rows + 1] - model.first_entry[rows]
+        entries = np.repeat(model.first_entry[rows], lengths) + positions(lengths)
+        chances[stage + 1] = np.bincount(
+            model.successors[entries] + np.repeat(model.shifts[pairs], lengths),
+            model.probabilities[entries] * np.repeat(weights, lengths),
+            model.states,
+        )
+    return chances
 
 
 def stage_shortfalls(model: Model, values: Floats, discount: float | None = None) -> Floats:

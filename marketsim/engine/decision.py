@@ -138,13 +138,13 @@ class DecisionMarket(Market):
         return found
 
     def occupancy(self, policy: Policy) -> Floats:
-        """The share of periods at each observation. It is NaN with a `horizon`."""
-        if self.objective.horizon:
-            return np.full(self.model.states * self.objective.horizon, np.nan)
+        """The share of periods at each observation."""
         weights = self.start_lottery.probabilities
-        return dp.occupancy(
-            self.model, policy, np.bincount(self.start_numbers, weights, self.model.states)
-        )
+        start = np.bincount(self.start_numbers, weights, self.model.states).astype(np.float64)
+        if horizon := self.objective.horizon:
+            chances = dp.stage_occupancy(self.model, policy.reshape(horizon, -1), start).ravel()
+            return chances / float(chances.sum())
+        return dp.occupancy(self.model, policy, start)
 
     def progress(self, policies: Policies) -> Findings:
         found, value = Findings(), self.value(policies[0])
@@ -191,4 +191,5 @@ class DecisionMarket(Market):
         if not (self.episodic or self.objective.horizon or self.objective.discount is not None):
             raise InputError("Predicted values need a `discount` in a market that never ends.")
         exact = self.state_values(policy)
-        return float(np.sqrt(np.mean((predictions - exact)[~np.isnan(exact)] ** 2)))
+        reached = self.occupancy(policy) > 0 if self.objective.horizon else ~np.isnan(exact)
+        return float(np.sqrt(np.mean((predictions - exact)[reached] ** 2)))

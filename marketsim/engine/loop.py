@@ -4,9 +4,9 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
-from marketsim.arrays import Record
+from marketsim.arrays import Integers, Record
 from marketsim.engine.dynamics import ENDED, Dynamics
-from marketsim.engine.lotteries import draw
+from marketsim.engine.lotteries import Lotteries, draw
 from marketsim.engine.world import CUT, STRETCH, Log, World
 from marketsim.jit import Compiled, compiled_in_place, inline, signed, unsigned
 from marketsim.learning.acting import conduct, credit
@@ -44,10 +44,10 @@ class Features(NamedTuple):
 
 
 @inline
-def begin_episode(world: World, control: Record) -> None:
-    start = draw(world.start_lottery, 0, control) if len(world.starts) > 1 else 0
-    for part in range(len(world.state)):
-        world.state[part] = world.starts[start, part]
+def draw_start(state: Integers, starts: Integers, lottery: Lotteries, control: Record) -> None:
+    start = draw(lottery, 0, control) if len(starts) > 1 else 0
+    for part in range(len(state)):
+        state[part] = starts[start, part]
 
 
 @inline
@@ -116,7 +116,7 @@ def period_loop(
         control.cuts += unsigned(not ended)
         clock.step = 0
         clock.episode += unsigned(1)
-        begin_episode(world, control)
+        draw_start(world.state, world.starts, world.start_lottery, control)
 
     def play(data: Any, world: World, memory: Memory, extra: Any, periods: int) -> int:
         clock, control = memory.clock[0], world.control[0]

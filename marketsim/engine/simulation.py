@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from marketsim.arrays import Integers, buffer
-from marketsim.engine.loop import UNROLLED, Features, begin_episode, no_witness, period_loop
+from marketsim.engine.loop import UNROLLED, Features, draw_start, no_witness, period_loop
+from marketsim.engine.lotteries import Lotteries
 from marketsim.engine.market import Market, Profile
 from marketsim.engine.plan import Plan
 from marketsim.engine.world import CONTROL, NEVER, World
@@ -106,10 +107,10 @@ class Simulation:
     def reset(self, replication: int) -> None:
         """Go back to period 0, with this replication's random numbers."""
         self.replication, self.period, self._regime = replication, 0, 0
-        world = self.world
-        world.control.view(np.uint8)[:] = self._fresh_control
+        self.world.control.view(np.uint8)[:] = self._fresh_control
         self.learners.restart(replication)
-        self._draw_seed = _begin(world, replication)
+        first = self.plan.market
+        self._draw_seed = _begin(self.world, first.starts, first.start_lottery, replication)
         self._enter(0)
         self._next_plan = NEVER
         if self._teaching:
@@ -195,7 +196,7 @@ class Simulation:
 
 
 @compiled_in_place
-def _begin(world: World, replication: int) -> int:
+def _begin(world: World, starts: Integers, start_lottery: Lotteries, replication: int) -> int:
     control = world.control[0]
     open_stream(control, replication)
     for agent in range(len(world.actions)):
@@ -203,5 +204,5 @@ def _begin(world: World, replication: int) -> int:
     for outcome in range(len(world.outcomes)):
         world.outcomes[outcome] = 0.0
     seed: int = control.stream
-    begin_episode(world, control)
+    draw_start(world.state, starts, start_lottery, control)
     return seed

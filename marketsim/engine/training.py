@@ -76,7 +76,8 @@ def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Re
 def _checkpoints(marks: Integers) -> set[int]:
     """Marks that are about evenly spread on a log scale, and a few that are on a plain one."""
     total = marks[-1]
-    wanted = [*np.geomspace(min(100, total), total, CHECKPOINTS - 5), *np.arange(1, 6) * total / 5]
+    first = min(max(total // 1000, 1), 100)
+    wanted = [*np.geomspace(first, total, CHECKPOINTS - 5), *np.arange(1, 6) * total / 5]
     return set(marks[np.searchsorted(marks, np.minimum(wanted, total))].tolist())
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from marketsim.arrays import Integers, Record
 from marketsim.engine.dynamics import ENDED, Dynamics
-from marketsim.engine.loop import begin_episode
+from marketsim.engine.loop import draw_start
 from marketsim.engine.market import Market
 from marketsim.engine.plan import Plan
 from marketsim.engine.simulation import Simulation
@@ -112,7 +112,7 @@ class OpenSimulation(Simulation):
 
 @compiled_in_place
 def _abandon(world: World) -> None:
-    begin_episode(world, world.control[0])
+    draw_start(world.state, world.starts, world.start_lottery, world.control[0])
 
 
 @cache

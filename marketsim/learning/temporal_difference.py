@@ -8,7 +8,7 @@ the differential form, for the long-run average with γ = 1, and when rewards ar
 
 from collections.abc import Callable
 from functools import cache
-from typing import ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
 from marketsim.arrays import Record
 from marketsim.errors import InputError
@@ -61,8 +61,9 @@ class TemporalDifference(ValueRule):
 
     centre_rewards: bool = False
     """With a `discount`, take the learned reward rate off each reward, which speeds learning."""
-    rate_step: Positive = 0.001
-    """η: how far the reward rate moves, relative to a value."""
+    rate_step: Positive | None = None
+    """η: how far the reward rate moves, relative to a value. Left out, it is 3 over the number of
+    values, within 0.001 and 0.5."""
 
     fields: ClassVar[Fields] = {"rate": "f8", "rate_step": "f8"}
 
@@ -75,9 +76,24 @@ class TemporalDifference(ValueRule):
             )
         return self.centre_rewards or task.averages
 
+    def filled_in(self, task: Task) -> dict[str, Any]:
+        filled = super().filled_in(task)
+        if self.centres(task):
+            return filled | {"rate_step": self._rate_step(task)}
+        # Uncentred values have 1 / (1 − γ) rewards to gather, so their steps stay large for longer.
+        slower = 0 if task.episodic else round(1 / 3 / max(1 - (task.discount or 0), 1e-9))
+        if task.alone and slower > 1 and "step_size" not in self.model_fields_set:
+            return filled | {"step_size": f"(1 + (n - 1) / {slower}) ** -0.7"}
+        return filled
+
+    def _rate_step(self, task: Task) -> float:
+        # ρ is always η times the sum of the values' changes. With too small an η they must all
+        # drift far, and the action that is updated most stays ahead whatever it earns.
+        return self.rate_step or float(f"{min(max(3 / task.pairs, 0.001), 0.5):.2g}")
+
     def prepare(self, mind: Mind) -> None:
         super().prepare(mind)
-        mind.write(rate_step=self.rate_step if self.centres(mind.task) else 0)
+        mind.write(rate_step=self._rate_step(mind.task) if self.centres(mind.task) else 0)
 
     def spell_update(self, task: Task, onward: str) -> str:
         """The one-step equation, with `onward` as the next decision's value."""

@@ -205,6 +205,15 @@ def test_backward_induction_equals_quantecons(dense, seed, discount):
     )
 
 
+def test_the_chances_at_each_stage_follow_the_chain(dense):
+    problem = dense.random(3, states=5, actions=2, ends=True)
+    policy = np.random.default_rng(0).dirichlet([1, 1], (3, 5)).reshape(3, -1)
+    expected = [np.eye(5)[0]]
+    for stage in policy[:-1]:
+        expected.append(expected[-1] @ problem.chain(stage)[0])
+    assert_allclose(dp.stage_occupancy(problem.model, policy, expected[0]), expected)
+
+
 def test_stages_of_a_mixed_policy_add_its_expected_rewards(dense):
     problem = dense.random(5, states=4, actions=2, ends=True)
     policy = np.random.default_rng(0).dirichlet([1, 1], (2, 4)).reshape(2, 8)
