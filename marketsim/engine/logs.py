@@ -22,6 +22,8 @@ def read_transitions(market: Market, agent: int, rows: Sequence[Mapping[str, Any
     role, log = market.roles[agent], tidy_columns(pd.DataFrame(rows))
     seen, allowed, actions = layout(market, agent)
     action = role.action_name if role.action_name in log else "action"
+    if action not in log and (allowed == 1).all():
+        log[action] = actions[0]
     if "reward" not in log and "cost" in log:
         log["reward"] = -pd.to_numeric(log["cost"], errors="coerce")
     if missing := [name for name in (*seen, action, "reward") if name not in log]:

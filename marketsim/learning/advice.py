@@ -8,7 +8,7 @@ import numpy as np
 
 from marketsim.arrays import Record
 from marketsim.jit import inline, unsigned
-from marketsim.learning.greedy import crown, revalue
+from marketsim.learning.greedy import crown, revalue, revalue_tried
 from marketsim.learning.memory import NO_ADVICE, Memory
 from marketsim.learning.mind import Mind
 from marketsim.learning.policy import Policy, likeliest, probabilities
@@ -18,7 +18,10 @@ from marketsim.learning.policy import Policy, likeliest, probabilities
 def revalue_advised(memory: Memory, me: Record, number: int, pair: int, change: float) -> None:
     row = memory.rows[number]
     if row.advice == NO_ADVICE:
-        revalue(memory, me, number, pair, change)
+        if me.reach:
+            revalue_tried(memory, me, number, pair, change)
+        else:
+            revalue(memory, me, number, pair, change)
         return
     memory.values[pair] += change
     best = unsigned(row.advice)

@@ -53,6 +53,19 @@ def revalue(memory: Memory, me: Record, number: int, pair: int, change: float) -
 
 
 @inline
+def revalue_tried(memory: Memory, me: Record, number: int, pair: int, change: float) -> None:
+    """Behind a guard rail only a tried action can become greedy, or first values would lure it."""
+    row = memory.rows[number]
+    memory.values[pair] += change
+    best = unsigned(row.greedy)
+    for other in range(unsigned(row.first), unsigned(row.first) + unsigned(row.count)):
+        if memory.visits[other] and memory.values[other] > memory.values[best]:
+            best = other
+    row.runner_up = np.inf
+    crown(memory, row, best)
+
+
+@inline
 def fair_greedy(memory: Memory, me: Record, row: Record) -> int:
     """The greedy pair or, where others have the same value, any of them with equal chance."""
     chosen = unsigned(row.greedy)

@@ -112,14 +112,19 @@ class ValueRule(Exploring):
         unset = "epsilon" not in self.model_fields_set and self.explore == "epsilon-greedy"
         return super().filled_in(task) | ({"epsilon": 0.0} if informed and unset else {})
 
+    @property
+    def _held_back(self) -> bool:
+        """Whether the best valued action may have to wait to become the greedy one."""
+        return self.advice is not None or bool(self.explore_within)
+
     def needs_visits(self) -> bool:
         """Whether `Memory.visits` must be counted."""
-        return super().needs_visits() or counts_visits(self.step_size) or self.advice is not None
+        return super().needs_visits() or counts_visits(self.step_size) or self._held_back
 
     def updating(self) -> Updating:
         return Updating(
             step_size_counting if self.needs_visits() else step_size_by_time,
-            revalue if self.advice is None else revalue_advised,
+            revalue_advised if self._held_back else revalue,
         )
 
     def schedules(self) -> dict[str, tuple[float | str, float]]:
