@@ -1,1 +1,5 @@
-"""Repeated games: their rule and their tests, which the oligopoly shares."""
+"""Any repeated game. The oligopoly shares its rule and its tests of deviations."""
+
+from marketsim.markets.game.settings import Game
+
+__all__ = ["Game"]

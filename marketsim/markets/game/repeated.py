@@ -18,16 +18,23 @@ from marketsim.engine.play import Play
 from marketsim.engine.replay import roll_out
 from marketsim.learning.policy import is_certain
 from marketsim.markets.game.deviations import Deviator
-from marketsim.markets.game.history import History, Move, digits_of
+from marketsim.markets.game.history import History, digits_of
 from marketsim.markets.game.rule import STANDING, VIEWS, look_up, repeated
 
 MOST_MIXED_PROFILES = 2_000_000
 """Random policies that reach more profiles than this, over all states, are simulated."""
 MOST_SIMULATED_MOVES = 2_000_000
-MOST_CYCLE_ROWS = 1_000
+MOST_ROWS = 1_000
+"""Periods in the table of a limit cycle, and equilibria in theirs."""
 REVIEWED_STATES = 500_000
 """A review covers as many replications as have this many states in all, and at least eight."""
 CERTAIN = np.ones(1)
+
+
+def defined(found: Findings) -> Findings:
+    """Without the metrics that have no meaning here, which are NaN."""
+    found.metrics = {key: value for key, value in found.metrics.items() if not np.isnan(value)}
+    return found
 
 
 class RepeatedGame(Market):
@@ -99,11 +106,6 @@ class RepeatedGame(Market):
     def _level_columns(self, level: Integers) -> dict[str, Array]:
         return {}
 
-    def stage_payoffs(self) -> Floats:
-        """By level, each player's action, and player. It needs a table."""
-        payoffs: Floats = self.data.stage[..., : len(self.roles)]
-        return payoffs.reshape(len(payoffs), *self.history.counts, len(self.roles))
-
     def sampled_payoffs(self, profiles: Integers) -> Floats:
         """Each player's mean payoff over the levels, for each row of actions."""
         rows = self.data.stage[:, profiles @ self.history.strides, : len(self.roles)]
@@ -150,9 +152,7 @@ class RepeatedGame(Market):
             raise ValueError(
                 "it answers a rival's last action, so it needs a `memory` of 1 or more"
             )
-        return {
-            move.player: played for move, played in moves.items() if move == Move(move.player, 1)
-        }
+        return {move.player: played for move, played in moves.items() if move.age == 1}
 
     def myopic(self, agent: int) -> Integers:
         """The best response, at mean payoffs, to the rivals' last actions."""

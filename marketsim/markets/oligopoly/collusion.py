@@ -5,7 +5,7 @@ loses money. If a rise is answered in the same way, rivals react to any surprise
 quantities, a cut is more output and a rise is less.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -93,26 +93,25 @@ def response_tests(trials: Sequence[Trial]) -> Findings:
     return found
 
 
-def response_table(replications: Sequence[Sequence[Trial]]) -> pd.DataFrame | None:
+def response_tables(replications: Iterable[Sequence[Trial]]) -> dict[str, pd.DataFrame]:
     """The mean course of play over replications, with the middle 80% of the rivals' courses."""
-    tables = []
-    for deviation in DEVIATIONS:
-        paths = [
-            sum(trial.path(deviation) for trial in trials) / weight
-            for trials in replications
-            if (weight := sum(trial.forced[deviation].weights.sum() for trial in trials))
-        ]
-        if paths:
-            own, rivals = np.array(paths).transpose(2, 0, 1)
-            low, high = np.quantile(rivals, [0.1, 0.9], axis=0)
-            columns = {
-                "deviation": deviation,
+    paths: dict[str, list[Floats]] = {}
+    for trials, deviation in ((each, kind) for each in replications for kind in DEVIATIONS):
+        if weight := sum(trial.forced[deviation].weights.sum() for trial in trials):
+            total = np.sum([trial.path(deviation) for trial in trials], axis=0)
+            paths.setdefault(deviation, []).append(total / weight)
+    tables = {}
+    for deviation, courses in paths.items():
+        own, rivals = np.array(courses).transpose(2, 0, 1)
+        low, high = np.quantile(rivals, [0.1, 0.9], axis=0)
+        tables[f"response_to_{deviation}"] = pd.DataFrame(
+            {
                 "period": np.arange(own.shape[1]),
                 "deviator": own.mean(axis=0),
                 "rivals": rivals.mean(axis=0),
                 "rivals_low": low,
                 "rivals_high": high,
-                "replications": len(paths),
+                "replications": len(courses),
             }
-            tables.append(pd.DataFrame(columns))
-    return pd.concat(tables, ignore_index=True) if tables else None
+        )
+    return tables

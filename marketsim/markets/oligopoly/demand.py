@@ -7,29 +7,20 @@ from pydantic import BeforeValidator, Field, model_validator
 
 from marketsim.arrays import Floats
 from marketsim.errors import suggestion
+from marketsim.markets.game.seats import LARGEST, Amount, ByAgent
 from marketsim.markets.oligopoly.sales import LINEAR, LOGIT, UNIT, Curve
 from marketsim.settings import NonNegative, Positive, Settings, Share
 
 MAX_LEVELS = 100
-LARGEST = 1e12
 
-Amount: TypeAlias = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 Scale: TypeAlias = Annotated[Positive, Field(ge=1 / LARGEST, le=LARGEST)]
-
-
-def _as_list(given: Any) -> Any:
-    return given if np.ndim(given) else [given]
-
-
-ByFirm: TypeAlias = Annotated[tuple[Amount, ...], BeforeValidator(_as_list), Field(min_length=1)]
-"""One number for all firms, or a list with one for each."""
 
 
 class Logit(Settings):
     """Each buyer takes one unit of the good that suits it best, or the outside good."""
 
     kind: Literal["logit"] = "logit"
-    quality: ByFirm = (2.0,)
+    quality: ByAgent = (2.0,)
     """What a buyer with no taste either way would pay: one number, or one for each firm."""
     outside_quality: Amount = 0.0
     """What buying from none of the firms is worth."""
@@ -49,7 +40,7 @@ class Linear(Settings):
     """price = intercept − slope × (own quantity + substitutability × rivals' quantities)."""
 
     kind: Literal["linear"] = "linear"
-    intercept: ByFirm = (1.0,)
+    intercept: ByAgent = (1.0,)
     """The price at which nothing sells: one number, or one for each firm."""
     slope: Scale = 1.0
     """How far one more unit lowers a firm's own price."""
@@ -67,7 +58,7 @@ class Unit(Settings):
     """Each buyer takes one unit at the lowest price, if that is not above the reservation price."""
 
     kind: Literal["unit"] = "unit"
-    reservation_price: ByFirm = (1.0,)
+    reservation_price: ByAgent = (1.0,)
     """The most that a buyer would pay: one number, or one for each firm's good."""
     size: Scale = 1.0
     """The number of buyers in a period."""

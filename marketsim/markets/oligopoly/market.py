@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from copy import copy
 from functools import cached_property
 from typing import Any, Self, get_args
@@ -18,9 +19,9 @@ from marketsim.errors import InputError
 from marketsim.learning.policy import Policy
 from marketsim.markets.game.deviations import equilibrium_tests
 from marketsim.markets.game.history import History, digits_of
-from marketsim.markets.game.repeated import MOST_CYCLE_ROWS, RepeatedGame
+from marketsim.markets.game.repeated import MOST_ROWS, RepeatedGame, defined
 from marketsim.markets.oligopoly import strategies
-from marketsim.markets.oligopoly.collusion import Trial, response_table, response_tests
+from marketsim.markets.oligopoly.collusion import Trial, response_tables, response_tests
 from marketsim.markets.oligopoly.equilibria import Conduct, Industry, benchmark
 from marketsim.markets.oligopoly.power import Yardsticks
 from marketsim.markets.oligopoly.sales import (
@@ -34,8 +35,8 @@ from marketsim.markets.oligopoly.sales import (
 MOST_TABLED = 4_000_000
 """Numbers in the accounts of all profiles. Past this, each period's sales are computed."""
 MOST_TABLED_WITH_TURNS = 100_000_000
-FOLLOWED_REPLICATIONS = 200
-"""The table of responses is the mean of at most this many."""
+FOLLOWED_FIRMS = 2_000
+"""The tables of responses cover as many replications as have this many firms in all."""
 
 
 class OligopolyMarket(RepeatedGame):
@@ -140,7 +141,7 @@ class OligopolyMarket(RepeatedGame):
                 )
         if self.history.alternating:
             found.notes.append("The Nash outcome is that of one period with simultaneous moves.")
-        return found.absorb(self._grid_equilibria())
+        return defined(found.absorb(self._grid_equilibria()))
 
     def _grid_equilibria(self) -> Findings:
         found, noun = Findings(), self.roles[0].action_name
@@ -155,7 +156,7 @@ class OligopolyMarket(RepeatedGame):
             return found
         profits = self.sampled_payoffs(profiles)
         found.add(grid_nash_profit_gain=self.yardsticks.gain(profits.sum(axis=1).max()))
-        best = np.argsort(-profits.sum(axis=1), kind="stable")[:MOST_CYCLE_ROWS]
+        best = np.argsort(-profits.sum(axis=1), kind="stable")[:MOST_ROWS]
         found.tables["equilibria"] = pd.DataFrame(
             {
                 "equilibrium": np.repeat(np.arange(1, len(best) + 1), len(self.roles)),
@@ -188,15 +189,14 @@ class OligopolyMarket(RepeatedGame):
             found.absorb(equilibrium_tests(deviators, self.names))
         if len(deviators) > 1:
             found.absorb(response_tests([Trial(self, policies, each) for each in deviators]))
-        found.metrics = {key: value for key, value in found.metrics.items() if not np.isnan(value)}
-        return found
+        return defined(found)
 
     def details(self, policies: Policies) -> Findings:
         """The table `limit_cycle`: each firm's price, quantity and profit in each period."""
         play = self._audited.settled(policies).play
         if play is None or (cycle := self.cycle(play)) is None:
             return Findings()
-        rows = np.hstack([play.rewards, play.outcomes])[cycle[:MOST_CYCLE_ROWS]]
+        rows = np.hstack([play.rewards, play.outcomes])[cycle[:MOST_ROWS]]
         periods = [Accounts.of(row) for row in rows]
         columns = {
             "period": np.repeat(np.arange(1, len(periods) + 1), len(self.roles)),
@@ -208,7 +208,7 @@ class OligopolyMarket(RepeatedGame):
         return Findings(tables={"limit_cycle": pd.DataFrame(columns)})
 
     def review(self, replications: Sequence[Policies]) -> Findings:
-        """Cross-play, and the table `response`: the mean course of play after a cut and a rise."""
+        """Cross-play, and tables of the mean course of play after a cut and a rise."""
         found = Findings()
         if len(self.roles) == 1:
             return found
@@ -219,15 +219,9 @@ class OligopolyMarket(RepeatedGame):
                 found.add(cross_play_profit_gain=gain)
             gains = [self.yardsticks.gain(total) for total in totals]
             found.tables["cross_play"] = pd.DataFrame({"profit": totals, "profit_gain": gains})
-        followed = self.reviewed(replications)[
-            : max(8, 2 * FOLLOWED_REPLICATIONS // len(self.roles))
-        ]
-        try:
-            table = response_table([self._trials(policies) for policies in followed])
-        except TooLargeError:
-            return found
-        if table is not None:
-            found.tables["response"] = table
+        followed = self.reviewed(replications)[: max(2, FOLLOWED_FIRMS // len(self.roles))]
+        with suppress(TooLargeError):
+            found.tables |= response_tables(map(self._trials, followed))
         return found
 
     def _trials(self, policies: Policies) -> list[Trial]:

@@ -10,8 +10,17 @@ from marketsim.arrays import Floats
 from marketsim.engine.market import Market, Objective
 from marketsim.errors import InputError
 from marketsim.markets.game.history import MAX_MEMORY, History
-from marketsim.markets.game.seats import LEARNER_DEFAULTS, Names, Number, check_regimes, named
-from marketsim.markets.oligopoly.demand import LARGEST, ByFirm, Demand, DemandShocks, Logit
+from marketsim.markets.game.seats import (
+    LARGEST,
+    LEARNER_DEFAULTS,
+    ByAgent,
+    Names,
+    Number,
+    check_regimes,
+    for_each,
+    named,
+)
+from marketsim.markets.oligopoly.demand import Demand, DemandShocks, Logit
 from marketsim.markets.oligopoly.equilibria import Industry
 from marketsim.markets.oligopoly.grids import Between
 from marketsim.markets.oligopoly.market import OligopolyMarket
@@ -56,7 +65,7 @@ class Oligopoly(MarketSettings):
     ] = 2
     """Their number, their names, or a table with a `name` for each and, optionally, its
     `marginal_cost` and its `quality` (or `intercept`, or `reservation_price`)."""
-    marginal_cost: ByFirm | None = None
+    marginal_cost: ByAgent | None = None
     """Per unit: one number, or one for each firm. It is needed unless the table of firms has it."""
     demand: Demand = Logit()
     """Its `kind` is "logit", "linear" or "unit"."""
@@ -77,7 +86,8 @@ class Oligopoly(MarketSettings):
     presentation: ClassVar[Presentation] = PRESENTATION
     learner_defaults: ClassVar[Mapping[str, Any]] = LEARNER_DEFAULTS
 
-    def _firms(self) -> Firms:
+    def _firms(self, *, first: bool) -> Firms:
+        """Only after the `first` regime may a setting replace a whole column of the table."""
         key = self.demand.quality_key
         listed: dict[str, Any] = {}
         if isinstance(self.firms, Table):
@@ -96,6 +106,12 @@ class Oligopoly(MarketSettings):
         if key not in self.demand.model_fields_set and np.isfinite(listed.get(key, np.nan)).any():
             given = None  # a default beside the user's own numbers would be on another scale
         qualities = _by_firm(names, f"demand.{key}", given, listed.get(key))
+        for column, setting in (("marginal_cost", self.marginal_cost), (key, given)):
+            if first and setting and np.isfinite(listed.get(column, np.nan)).all():
+                raise InputError(
+                    f"market.firms has a `{column}` for every firm, and the scenario gives one "
+                    "too. Remove one of the two."
+                )
         if min(costs) < 0:
             raise InputError("market.marginal_cost: a cost is below 0. Give 0 or more.")
         by_quantity = self.competition == "quantity"
@@ -126,9 +142,10 @@ class Oligopoly(MarketSettings):
         return np.tile(self.actions, (len(regimes[0].costs), 1))
 
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
-        names, industry = self._firms()
+        names, industry = self._firms(first=self is regimes[0])
         check_regimes(regimes, "competition", "memory", "timing")
-        industries = [firms.industry for each in regimes if (firms := each._firms()).names == names]
+        every = [regime._firms(first=False) for regime in regimes]
+        industries = [firms.industry for firms in every if firms.names == names]
         traits = np.array([[*each.costs, *each.qualities] for each in industries])
         described = [tuple(row) for row in traits.reshape(-1, len(names)).T]
         count = self.actions.count if isinstance(self.actions, Between) else len(self.actions)
@@ -147,18 +164,13 @@ class Oligopoly(MarketSettings):
 def _by_firm(
     names: Sequence[str], key: str, given: tuple[float, ...] | None, listed: Floats | None
 ) -> tuple[float, ...]:
-    """From the table of firms, or from the setting where the table has none."""
-    if given is not None and len(given) not in (1, len(names)):
-        raise InputError(
-            f"market.{key} has {len(given)} numbers for {len(names)} firms. Give one for all, or "
-            "one for each."
-        )
-    values = np.broadcast_to(np.nan if given is None else given, len(names))
-    if listed is not None:
-        if given is not None and np.isfinite(listed).all():
-            return tuple(values.tolist())
-        values = np.where(np.isnan(listed), values, listed)
-    if np.isnan(values).any():
-        missing = names[int(np.isnan(values).argmax())]
+    """From the table of firms or the setting, which fills blanks and replaces a full column."""
+    known = np.zeros(len(names), bool) if listed is None else np.isfinite(listed)
+    if given is not None:
+        values = np.array(for_each(given, names, "firm", f"market.{key}"))
+        mixed = listed is not None and not known.all()
+        return tuple((np.where(known, listed, values) if mixed else values).tolist())  # type: ignore[arg-type]
+    if listed is None or not known.all():
+        missing = names[int(known.argmin())]
         raise InputError(f"market.{key}: {missing} has none. Give it here or in a table of firms.")
-    return tuple(values.tolist())
+    return tuple(listed.tolist())
