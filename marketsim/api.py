@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 
 import pandas as pd
 
-from marketsim.engine.model import MarketModel
 from marketsim.experiments import folder, replaying
 from marketsim.experiments import results as stored
 from marketsim.experiments.experiment import Experiment
@@ -19,6 +18,8 @@ from marketsim.report.files import write_report
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from marketsim.engine.model import MarketModel
 
 Keys: TypeAlias = Mapping[str, Any] | None
 Folder: TypeAlias = str | os.PathLike[str]
@@ -113,12 +114,14 @@ def model(
     replication: int = 0,
     cell: Keys = None,
     part: str | None = None,
-) -> MarketModel:
+) -> "MarketModel":
     """One replication as a `mesa.Model`, at period 0.
 
     `cell` picks one by its keys, such as `{"case": "merger"}`, and `part` one of several products.
     By default each is the first.
     """
+    from marketsim.engine.model import MarketModel
+
     experiment = Experiment(open_source(scenario, changes))
     job = experiment.find(cell, part)
     plan = experiment.plan(job)

@@ -5,17 +5,19 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.market import Profile
-from marketsim.engine.model import MarketModel
 from marketsim.engine.plan import Plan
 from marketsim.engine.training import DETAILED, Replication
 from marketsim.errors import InputError, MarketsimError
+
+if TYPE_CHECKING:
+    from marketsim.engine.model import MarketModel
 
 BATCH_SECONDS = 0.5
 """A batch is handed back after this long, so that a killed run loses little."""
@@ -79,7 +81,7 @@ def kept_policies(plan: Plan) -> int:
     return min(MOST_POLICIES, max(DETAILED, MOST_POLICY_STATES // states))
 
 
-def run_batch(model: MarketModel, numbers: Sequence[int], check: Callable[[], None]) -> Batch:
+def run_batch(model: "MarketModel", numbers: Sequence[int], check: Callable[[], None]) -> Batch:
     """Run the first of `numbers`, and more while there is time.
 
     Bad input stops the run. Any other fault fails its replication alone.

@@ -18,6 +18,8 @@ FORMAT = 1
 MANIFEST = "manifest.json"
 SPREADSHEET_FRAMES = ("summary", "differences", "groups", "failures")
 """These are written as CSV too, unless they are empty."""
+MOST_SPREADSHEET_CELLS = 100_000
+"""So is each of the market's own tables, up to this size."""
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 
 
@@ -32,6 +34,8 @@ def write(results: Results, folder: Path) -> None:
     (folder / "tables").mkdir(exist_ok=True)
     for name, file in _table_files(list(results.tables)).items():
         results.tables[name].to_parquet(folder / file, index=False)
+        if results.tables[name].size <= MOST_SPREADSHEET_CELLS:
+            write_csv(results.tables[name], (folder / file).with_suffix(".csv"))
 
 
 def seal(results: Results, folder: Path) -> None:

@@ -2,12 +2,11 @@
 
 import pickle
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from threading import Lock
 from typing import Any, TypeAlias
 from uuid import uuid4
 
-from marketsim.engine.model import MarketModel
 from marketsim.engine.plan import Plan
 from marketsim.experiments.batches import Batch, run_batch
 
@@ -22,8 +21,12 @@ class Models:
     """A plan's models, one for each thread that is running it."""
 
     def __init__(self, plan: Plan) -> None:
+        # Mesa takes half a second to import, which `solve` and a refusal need not wait for.
+        from marketsim.engine.model import MarketModel
+
+        self._plan, self._make = plan, partial(MarketModel, plan)
         # The first is made now, so that what the plan caches is there before threads share it.
-        self._plan, self._idle = plan, [MarketModel(plan)]
+        self._idle = [self._make()]
         self._busy: set[MarketModel] = set()
 
     def replicate(self, numbers: Sequence[int], check: Check) -> Batch:
@@ -31,7 +34,7 @@ class Models:
         try:
             model = self._idle.pop()
         except IndexError:
-            model = MarketModel(self._plan)
+            model = self._make()
         self._busy.add(model)
         try:
             batch = run_batch(model, numbers, check)

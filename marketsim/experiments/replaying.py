@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 
 from marketsim.engine.market import Market, Policies, Profile
-from marketsim.engine.model import MarketModel
+from marketsim.engine.simulation import Simulation
+from marketsim.engine.training import train
 from marketsim.errors import InputError
 from marketsim.experiments.identity import hash_input
 from marketsim.experiments.jobs import Job, find_part, make_job
@@ -65,14 +66,14 @@ def _job(results: Results, cell: int) -> Job:
 def _learned(
     results: Results, cell: dict[str, Any], job: Job, replication: int
 ) -> tuple[Market, Policies]:
-    model = MarketModel(job.plan(job.markets()), replication)
-    market = model.simulation.final
+    simulation = Simulation(job.plan(job.markets()), replication)
+    market = simulation.final
     rows, state = (
         _own(results.of_cell(frame, cell), job, replication) for frame in ("policies", "states")
     )
     if not len(rows):
         # Its policy was past the number that results keep, and the same seed learns it again.
-        return market, model.replicate(replication).policies
+        return market, train(simulation).policies
     by_agent = dict(iter(rows.groupby("agent")))
     policies = [read_policy(market, n, by_agent[name]) for n, name in enumerate(market.names)]
     return market, Profile(policies, state["value"].to_numpy(np.int64) if len(state) else None)
