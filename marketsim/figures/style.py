@@ -78,7 +78,8 @@ class HouseFigure(Figure):
     def png(self) -> bytes:
         buffer = io.BytesIO()
         # `savefig` would draw it twice.
-        FigureCanvasAgg(self).print_png(buffer, pil_kwargs={"compress_level": 3})
+        canvas: Any = FigureCanvasAgg(self)
+        canvas.print_png(buffer, pil_kwargs={"compress_level": 3})
         return buffer.getvalue()
 
     def _repr_png_(self) -> tuple[bytes, dict[str, int]]:

@@ -6,8 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from marketsim.errors import InputError, suggestion
-from marketsim.experiments.experiment import find_cell
-from marketsim.experiments.results import Results
+from marketsim.experiments.results import Results, find_cell
 from marketsim.figures.learning import GAP_CURVE, REWARD_CURVE, draw_gaps, draw_rewards
 from marketsim.figures.panel import COLOURS, Chart
 from marketsim.report.comparisons import comparisons

@@ -106,7 +106,7 @@ class Study:
 
     @cached_property
     def compared(self) -> list[str]:
-        """The headline metrics that differ between places. In an experiment, benchmarks come last."""
+        """The headline metrics that differ between places. Across cells, benchmarks come last."""
         differing = [name for name in self.headline if self._differs(name)]
         if set(self.levels) == {"part"}:
             return differing
