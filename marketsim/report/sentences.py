@@ -54,9 +54,7 @@ def finding(study: Study) -> str:
     """The result in a sentence or two."""
     if len(study.places) == 1:
         return own_finding(study, study.places[0])
-    if len(cells := study.results.cells) == 1 and (
-        whole := _words(study, study.results.view(cells[0]))
-    ):
+    if study.only_parts and (whole := _words(study, study.results.view(study.places[0].cell))):
         return whole
     if not study.compared:
         same = f"The headline results are the same in all {study.count}."

@@ -76,7 +76,9 @@ class Speller:
         return f"{self._digits(low, self._sign)} to {self._digits(high, self._sign)}{suffix}"
 
     def margin(self, estimate: Estimate) -> str:
-        return f"± {self._digits(estimate.margin)}" if self._scaled(estimate.margin) else ""
+        """Empty if it is below the last digit."""
+        shows = round(self._scaled(estimate.margin), self._decimals)
+        return f"± {self._digits(estimate.margin)}" if shows else ""
 
 
 def _is_round(number: float, decimals: int) -> bool:

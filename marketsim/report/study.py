@@ -15,7 +15,7 @@ from marketsim.experiments.results import Frames, Results
 from marketsim.figures.view import Metric, View
 from marketsim.report.spelling import NOISE, UNKNOWN, Estimate, counted, spell_keys
 
-MOST_DETAILED = 3
+MOST_DETAILED, MOST_DETAILED_PARTS = 3, 8
 """With more places than this, only the lowest and the highest get figures of their own."""
 BENCHMARKS = ("optimal", "competitive", "nash", "monopoly")
 """A metric such as `competitive_price` or `optimal_cost` is a benchmark of `price` or `cost`."""
@@ -82,9 +82,14 @@ class Study:
         return {key: list(values) for key, values in levels.items() if len(values) > 1}
 
     @property
+    def only_parts(self) -> bool:
+        """Whether the places are separate markets of one scenario, and not an experiment."""
+        return set(self.levels) == {"part"}
+
+    @property
     def count(self) -> str:
         """Such as "12 cells"."""
-        return counted(len(self.places), "cell" if len(self.results.cells) > 1 else "product")
+        return counted(len(self.places), "product" if self.only_parts else "cell")
 
     def name(self, place: Place) -> str:
         """By the keys that tell it from the others."""
@@ -108,7 +113,7 @@ class Study:
     def compared(self) -> list[str]:
         """The headline metrics that differ between places. Across cells, benchmarks come last."""
         differing = [name for name in self.headline if self._differs(name)]
-        if set(self.levels) == {"part"}:
+        if self.only_parts:
             return differing
         benchmarks = {each for name in differing for each in benchmarks_of(name, differing)}
         return sorted(differing, key=benchmarks.__contains__)
@@ -126,7 +131,7 @@ class Study:
     @cached_property
     def detailed(self) -> list[Place]:
         """The places that get the market's own figures."""
-        if len(self.places) <= MOST_DETAILED:
+        if len(self.places) <= (MOST_DETAILED_PARTS if self.only_parts else MOST_DETAILED):
             return self.places
         if not self.compared:
             return self.places[:1]

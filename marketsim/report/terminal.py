@@ -22,8 +22,8 @@ from marketsim.report.spelling import counted
 from marketsim.report.study import Study
 from marketsim.report.tables import Entry, Table, main_tables
 
-WIDEST, GAP, LONGEST_NAME = 100, 2, 40
-MOST_SUBJECTS, MOST_CELLS, MOST_NOTES, MOST_FAILURES = 8, 24, 6, 5
+WIDEST, GAP, LONGEST_NAME = 100, 2, 46
+MOST_SUBJECTS, MOST_CELLS, MOST_NOTES, MOST_FAILURES = 8, 24, 10, 5
 _RULE = Box("    \n    \n ── \n" + "    \n" * 5)
 """A line under the header, and no other."""
 _CONTROLS = re.compile(r"[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -84,9 +84,10 @@ def _blocks(study: Study, width: int) -> Iterator[RenderableType]:
         yield ""
         if table.title:
             yield _text(table.title, "bold")
-        yield _lay_out(table, width)
-        if table.left_out:
-            yield _text(f"and {table.left_out:,} more", "dim")
+        yield (laid := _lay_out(table, width))
+        lost = {"more row": table.left_out, "more column": len(table.header) - len(laid.columns)}
+        if said := [counted(count, noun) for noun, count in lost.items() if count]:
+            yield _text(f"Not shown: {' and '.join(said)}.", "dim")
     if any(table.has_margins for table in tables):
         yield _text("± gives the 95% interval of the mean.", "dim")
     if verdict := sentences.settling(study):

@@ -48,7 +48,7 @@ def test_a_sweep_is_told_by_its_extremes_and_its_table_is_cut(annuity):
     results = marketsim.solve(annuity(sweep={"market.step_reward": list(range(30, 0, -1))}))
     told = "Optimal value runs from 2 (step_reward = 1) to 60 (step_reward = 30)."
     assert finding(Study(results)).startswith(told)
-    assert "and 6 more" in as_text(results)
+    assert "Not shown: 6 more rows." in as_text(results)
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import numpy as np
 from marketsim.figures.panel import BENCHMARK, LEARNED, Chart
 from marketsim.figures.view import Metric, View
 from marketsim.report.charts import draw
-from marketsim.report.comparisons import DASHES
 from marketsim.report.dashboard.live import Live
+from marketsim.report.drawing import DASHES
 from marketsim.report.page import template
 from marketsim.report.spelling import Speller, axis_label, heading, spell_value
 from marketsim.report.study import benchmarks_of
