@@ -8,7 +8,6 @@ from marketsim.engine.findings import Findings
 from marketsim.engine.grading import exploitability, relative_gains
 from marketsim.markets.electricity.cases import MOST_OFFERS, Prospect, chain_work
 from marketsim.markets.electricity.indices import mean_price
-from marketsim.markets.electricity.responses import respond
 from marketsim.markets.electricity.tally import Tally
 
 if TYPE_CHECKING:
@@ -21,7 +20,7 @@ profit, and in doing so this share to the price."""
 
 def grade_deviations(pool: "Pool", prospect: Prospect, sums: Tally) -> Findings:
     cases, names = prospect.cases, pool.names
-    responses = respond(pool.industry, pool.data, cases)
+    responses = pool.respond(cases)
     profits, gains = sums.accounts["profit"].sum(axis=0)[: len(names)], responses.best_gains()
     price = mean_price(sums.periods, cases.weight)
     rises = responses.price_rises / (cases.weight @ pool.fleet.demand[cases.situation])

@@ -115,6 +115,7 @@ class Fleet:
 
 def read_fleet(settings: "Electricity") -> Fleet:
     """Read and check the tables that the settings name."""
+    assert settings.units is not None  # a `folder` has been read by now
     costing = _COST_COLUMNS if settings.fuel_prices is None else _FUEL_COLUMNS
     units = settings.units.rows((*_UNIT_COLUMNS, *costing), field="units")
     units = reassign(units, settings.mergers, settings.divestitures)
@@ -126,6 +127,8 @@ def read_fleet(settings: "Electricity") -> Fleet:
     units = units.reset_index(drop=True)
     series, times, hours = _read_series(settings, units)
     loads = series["demand"].sort_index(axis=1) * settings.demand_scale
+    if len(series["total"].columns):
+        loads = _shared_out(loads, series["total"].iloc[:, 0] * settings.demand_scale)
     demand = loads.sum(axis=1).to_numpy(np.float64)
     if demand.min() < 0 or not demand.any():
         raise InputError("demand: its total must never be negative, and must sometimes be above 0.")
@@ -157,6 +160,13 @@ def read_fleet(settings: "Electricity") -> Fleet:
     )
 
 
+def _shared_out(weights: pd.DataFrame, total: "pd.Series[float]") -> pd.DataFrame:
+    sums = weights.sum(axis=1)
+    if sums.min() <= 0:
+        raise InputError("demand.buses: with `total` they are weights, so their sum must pass 0.")
+    return weights.mul(total / sums, axis=0)
+
+
 def _read_series(
     settings: "Electricity", units: pd.DataFrame
 ) -> tuple[dict[str, pd.DataFrame], pd.Index, float]:
@@ -166,7 +176,9 @@ def _read_series(
     names = [*units["name"], *units["technology"].unique()]
     fuels = [*units["fuel"].dropna().unique(), CO2] if "fuel" in units else []
     buses = list(units["bus"].dropna().unique())
+    total = demand.total if isinstance(demand, BusDemand) else None
     given = {
+        "total": _read_one(total, "demand.total", ("demand", "load"), {**power, "low": 0}),
         "demand": _read(demand.buses, "demand.buses", buses, power)
         if isinstance(demand, BusDemand)
         else _read_one(demand, "demand", ("demand", "load"), {**power, "low": 0}),

@@ -19,6 +19,7 @@ from marketsim.markets.electricity.concentration import concentration
 from marketsim.markets.electricity.contracts import read_contracts
 from marketsim.markets.electricity.deviations import grade_deviations
 from marketsim.markets.electricity.industry import Industry, read_industry
+from marketsim.markets.electricity.responses import Responses, respond
 from marketsim.markets.electricity.rule import DYNAMICS, OUTCOMES, Exchange
 from marketsim.markets.electricity.tally import Tally, tally
 
@@ -32,6 +33,8 @@ class Pool(FleetMarket):
     dynamics = DYNAMICS
     outcomes = OUTCOMES
     data: Exchange
+    from_folder = Findings()
+    """What was left out of another tool's files."""
 
     def __init__(
         self, settings: "Electricity", objective: Objective, regimes: Sequence["Electricity"]
@@ -76,7 +79,7 @@ class Pool(FleetMarket):
         found = indices.competitive_indices(self)
         found.absorb(concentration(self.industry, fleet.demand * (1 - gone)))
         found.notes += self._assumptions()
-        return found
+        return found.absorb(self.from_folder)
 
     def _assumptions(self) -> list[str]:
         settings, fleet, notes = self.industry.settings, self.fleet, []
@@ -100,6 +103,9 @@ class Pool(FleetMarket):
 
     def tally(self, cases: Cases) -> Tally:
         return tally(self.data, cases, self.industry.bands.band, self.fair_prices)
+
+    def respond(self, cases: Cases) -> Responses:
+        return respond(self.industry, self.data, cases)
 
     def progress(self, policies: Policies) -> Findings:
         cases, found = list_cases(self, policies).cases, Findings()

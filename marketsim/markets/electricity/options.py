@@ -1,10 +1,21 @@
 """The small tables inside the pool's settings, and the settings that take several forms."""
 
+from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
-from pydantic import BeforeValidator, Discriminator, Field, Tag
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from marketsim.settings import Count, Grid, NonNegative, Positive, Settings, Share, Span, Whole
+from marketsim.settings import (
+    Count,
+    Grid,
+    InputPath,
+    NonNegative,
+    Positive,
+    Settings,
+    Share,
+    Span,
+    Whole,
+)
 from marketsim.tables import Table
 
 MAX_BANDS = 1_000
@@ -47,6 +58,24 @@ class BusDemand(Settings):
 
     buses: NamedSeries
     """MW by bus: numbers or series by name, or a table with a column for each bus."""
+    total: Series | None = None
+    """MW in all: a number or a series. With it, `buses` are weights that share it out."""
+
+
+class InputFolder(Settings):
+    """Another tool's input files."""
+
+    path: InputPath
+    """The folder."""
+    network: bool = True
+    """Whether its lines are read. If not, all units and loads meet in one pool."""
+    renewables_learn: bool = False
+    """Whether owners of renewable units alone learn. If not, they join the `price_takers`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_path(cls, given: Any) -> Any:
+        return {"path": given} if isinstance(given, str | Path) else given
 
 
 Demand: TypeAlias = Annotated[

@@ -2,10 +2,12 @@
 
 from marketsim.figures.view import Metric, View, spell_number
 from marketsim.markets.electricity.figures import PANELS
+from marketsim.markets.electricity.network import presentation as network
 from marketsim.markets.presentation import Presentation
 
 _AT_COST = "when every unit offers at its marginal cost"
 METRICS = {
+    **network.METRICS,
     "price": Metric(
         "Price", "What load pays per unit served in the spot market, weighted by demand.", "per MWh"
     ),
@@ -142,6 +144,10 @@ def _finding(view: View) -> str:
     return words
 
 
+def _whole_finding(view: View) -> str:
+    return _finding(view) + network.finding(view)
+
+
 PRESENTATION = Presentation(
     METRICS,
     headline=(
@@ -150,6 +156,8 @@ PRESENTATION = Presentation(
         "hedged_price",
         "lerner_index",
         "overpayment",
+        "congested_share",
+        "congestion_rent",
         "inefficiency_cost",
         "unserved_energy",
         "hhi",
@@ -167,6 +175,6 @@ PRESENTATION = Presentation(
         "exploitability",
         "unrestricted_gain",
     ),
-    panels=PANELS,
-    finding=_finding,
+    panels=(*network.PANELS, *PANELS),
+    finding=_whole_finding,
 )

@@ -12,6 +12,7 @@ from marketsim.markets.electricity.options import (
     Demand,
     DemandResponse,
     Forecast,
+    InputFolder,
     Markups,
     NamedSeries,
     OptionalRows,
@@ -28,11 +29,14 @@ class Electricity(MarketSettings):
     """Owners of power stations offer their output to an auction that meets demand each period."""
 
     kind: Literal["electricity"] = "electricity"
-    units: Table
+    folder: InputFolder | None = None
+    """A folder of ASSUME inputs or a PyPSA CSV export. It gives the units, demand, availability,
+    fuel prices and lines that the scenario does not."""
+    units: Table | None = None
     """A row for each unit: `name`, `capacity` in MW and `marginal_cost` per MWh. Optional columns
     are `owner`, `technology`, `outage_rate` and `bus`, and with `fuel_prices` also `fuel`,
     `efficiency`, `emission_factor` in tonnes per MWh of fuel, and `additional_cost` per MWh."""
-    demand: Demand
+    demand: Demand | None = None
     """MW: a number, a series, or `{ buses = ... }`."""
     demand_scale: Positive = 1.0
     """A factor on all demand."""
@@ -89,7 +93,9 @@ class Electricity(MarketSettings):
     """Whether owners see their rivals' offers after each auction, which watching, deduction and
     induction need."""
     lines: OptionalRows = None
-    """A network's lines: `from`, `to`, and optionally `reactance` and a `limit` in MW."""
+    """A network's lines: `from`, `to`, and optionally a `name`, a `reactance`, a `limit` in MW and
+    a different `reverse_limit`. Without a reactance, as between zones, the flow is a choice.
+    """
 
     presentation: ClassVar[Presentation] = PRESENTATION
     default_rule: ClassVar[str] = "bandit"
@@ -97,6 +103,9 @@ class Electricity(MarketSettings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in ("units", "demand") if self.folder is None else ():
+            if getattr(self, key) is None:
+                raise ValueError(f"`{key}` is missing. Give it, or a `folder` that holds it")
         if self.markups is not None and self.offers is not None:
             raise ValueError("give `markups` or `offers`, not both")
         grids = self.markups.values() if isinstance(self.markups, dict) else [self.markups or (0,)]
@@ -124,10 +133,12 @@ class Electricity(MarketSettings):
         )
 
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
-        if self.lines is not None:
-            from marketsim.markets.electricity.network import build_network
-
-            return build_network(self, objective, regimes)
+        from marketsim.markets.electricity.importers import imported
         from marketsim.markets.electricity.market import Pool
+        from marketsim.markets.electricity.network.market import Network
 
-        return Pool(self, objective, regimes)
+        settings, left_out = imported(self)
+        others = [settings if each is self else imported(each)[0] for each in regimes]
+        market = (Pool if settings.lines is None else Network)(settings, objective, others)
+        market.from_folder = left_out
+        return market

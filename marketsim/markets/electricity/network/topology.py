@@ -120,8 +120,8 @@ def read_topology(table: Table, places: Mapping[str, str]) -> Topology:
             f"lines: there are {len(lines):,} lines and {len(buses):,} buses, and the limit on "
             f"their product is {MAX_FACTORS:,}. Cluster the buses."
         )
-    if MARKET in buses:
-        raise InputError(f"lines: results keep the name {MARKET!r} for totals. Rename that bus.")
+    if MARKET in {*buses, *lines["name"]}:
+        raise InputError(f"lines: results keep the name {MARKET!r} for totals. Choose another.")
     for field, bus in places.items():
         if bus not in buses:
             raise InputError(
