@@ -16,6 +16,7 @@ RULES: Registry[Rule] = Registry(
         "monte-carlo": "monte_carlo.MonteCarlo",
         "roth-erev": "roth_erev.RothErev",
         "arthur": "arthur.Arthur",
+        "imitate-best": "imitate_best.ImitateBest",
         "fixed": "fixed.Fixed",
         "optimal": "optimal.Optimal",
         "follow": "follow.Follow",
