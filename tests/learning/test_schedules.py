@@ -83,7 +83,7 @@ def test_a_schedule_is_exact_for_small_counts_and_then_lags_by_a_thousandth(coun
 
 
 def test_time_stops_at_the_end_of_the_run():
-    assert_allclose(schedules.tabulate("1 - t / T", 100)[[0, 499]], [0.99, 0])
+    assert_allclose(schedules.tabulate("1 - t / T", 100)[[0, int(schedules.knot(500))]], [0.99, 0])
 
 
 def test_a_schedule_that_leaves_its_range_is_refused_with_the_count():
