@@ -1,0 +1,56 @@
+"""Writing a report, against saving its figures as Matplotlib's users do."""
+
+import io
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+import marketsim
+from marketsim.figures.panel import Chart
+from marketsim.figures.style import DOTS_PER_INCH, HEIGHT, WIDTH
+from marketsim.report.charts import overview
+from marketsim.report.files import write_report
+from marketsim.report.study import Study
+
+
+def seconds(work: Callable[[], object]) -> float:
+    """The best of three."""
+    times = []
+    for _ in range(3):
+        started = time.process_time()
+        work()
+        times.append(time.process_time() - started)
+    return min(times)
+
+
+def save_plainly(charts: list[Chart]) -> None:
+    for chart in charts:
+        figure = Figure((WIDTH, HEIGHT), DOTS_PER_INCH, layout="constrained")
+        axes = figure.add_subplot(title=chart.title)
+        chart.draw(axes)
+        if axes.get_legend_handles_labels()[0]:
+            axes.legend()
+        figure.savefig(io.BytesIO(), format="png")
+
+
+def measure() -> list[dict]:
+    results = marketsim.run("electricity", {"periods": 8_760, "replications": 2}, workers=1)
+    with tempfile.TemporaryDirectory() as folder:
+        ours = seconds(lambda: write_report(results, Path(folder)))
+    return [
+        {
+            "work": "The pool's report: its figures, tables and page",
+            "peer": "the same figures alone, by Matplotlib's savefig",
+            "ours_seconds": ours,
+            "peer_seconds": seconds(lambda: save_plainly(overview(Study(results)))),
+            "target_ratio": 1,
+        }
+    ]
+
+
+if __name__ == "__main__":
+    for row in measure():
+        print(row)
