@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from marketsim.engine.market import Market
 from marketsim.engine.plan import Plan
@@ -15,9 +16,11 @@ from marketsim.experiments.results import find_cell
 from marketsim.experiments.scenario import Source
 from marketsim.experiments.validation import located
 from marketsim.learning.learners import Learners
+from marketsim.settings import Settings
 
 KEPT_BYTES = 100_000_000
 """Markets that were built to be checked are kept up to this size. Others are built again."""
+SEARCHED_DEPTH = 5
 
 
 class Experiment:
@@ -63,7 +66,7 @@ class Experiment:
                 f"The experiment has {self.replications:,} replications in all, and the limit is "
                 f"{MAX_TOTAL_REPLICATIONS:,}. Lower `replications`, or sweep fewer values."
             )
-        room = KEPT_BYTES
+        room, counted = KEPT_BYTES, set[int]()
         for number, job in enumerate(self.jobs):
             with self.at(number):
                 markets = job.markets()
@@ -74,7 +77,7 @@ class Experiment:
             if room > 0:
                 self._built[number] = markets
                 self._plans |= {number: plan} if learners else {}
-                room -= _size(markets)
+                room -= _size(markets, counted)
 
     def markets(self, job: int) -> list[Market]:
         """One for each regime."""
@@ -99,11 +102,19 @@ def _groups(plan: Plan) -> list[int]:
     return [numbers[name] for name in names]
 
 
-def _size(value: Any, depth: int = 5) -> int:
-    """Roughly the bytes of the arrays that it holds."""
-    if isinstance(value, np.ndarray):
-        return value.nbytes
-    if hasattr(value, "memory_usage"):
-        return 8 * int(value.size)
-    inside = value if isinstance(value, list | tuple) else getattr(value, "__dict__", {}).values()
-    return 64 + (sum(_size(item, depth - 1) for item in inside) if depth else 0)
+def _size(markets: list[Market], counted: set[int]) -> int:
+    """Roughly the bytes of the arrays that they hold, but for those that are `counted` already."""
+    size, level = 0, list[Any](markets)
+    for _ in range(SEARCHED_DEPTH):
+        values, level = level, []
+        for value in values:
+            if isinstance(value, str | int | float | Settings | None) or id(value) in counted:
+                continue
+            counted.add(id(value))
+            if isinstance(value, np.ndarray | pd.DataFrame | pd.Series):
+                size += 200 + 8 * int(value.size)
+            elif isinstance(value, list | tuple):
+                level += value
+            else:
+                level += getattr(value, "__dict__", {}).values()
+    return size

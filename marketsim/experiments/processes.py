@@ -32,6 +32,12 @@ class Processes:
     def __init__(self) -> None:
         self.started: list[subprocess.Popen[bytes]] = []
         self._idle: list[subprocess.Popen[bytes]] = []
+        self._serving: set[subprocess.Popen[bytes]] = set()
+
+    @property
+    def ready(self) -> int:
+        """How many take batches, idle or not."""
+        return len(self._serving)
 
     def start(self, count: int) -> None:
         """Bring the number that were ever started up to `count`."""
@@ -53,6 +59,7 @@ class Processes:
         with suppress(*_LOST):
             if pickle.load(process.stdout) == code_hash():
                 self._idle.append(process)
+                self._serving.add(process)
 
     def has_idle(self) -> bool:
         return bool(self._idle)
@@ -60,9 +67,13 @@ class Processes:
     def replicate(self, parcel: Parcel, numbers: Sequence[int]) -> Batch:
         try:
             process = self._idle.pop()
+        except IndexError:
+            raise ProcessLostError from None
+        try:
             reply = _ask(process, parcel.name, None, numbers)
             reply = reply or _ask(process, parcel.name, parcel.contents, numbers)
-        except (IndexError, *_LOST):
+        except _LOST:
+            self._serving.discard(process)
             raise ProcessLostError from None
         self._idle.append(process)
         if isinstance(reply, MarketsimError):

@@ -1,8 +1,9 @@
 """Where batches run.
 
 Compiled code releases the GIL, so the workers on one machine are threads, which start at once and
-share the market. Very short replications are mostly Python, and their threads wait for each other.
-If that happens in a long run, all threads but one hand their batches to processes.
+share the market. Very short replications are mostly Python, and two threads would run them more
+slowly than one, so they get one. In a long run whose threads cannot all keep busy, all but one hand
+their batches to processes.
 """
 
 import os
@@ -17,7 +18,7 @@ from weakref import WeakSet
 
 from marketsim.engine.plan import Plan
 from marketsim.errors import InputError
-from marketsim.experiments.batches import Batch
+from marketsim.experiments.batches import BATCH_SECONDS, Batch
 from marketsim.experiments.models import Check, Models, Parcel
 from marketsim.experiments.processes import Processes, ProcessLostError
 
@@ -26,6 +27,8 @@ WORTH_PROCESSES = 6.0
 """The seconds that a run must have left to repay the start of processes."""
 BUSY = 0.8
 """Threads that compute for less than this share of their time are waiting for each other."""
+BRIEF_SECONDS, BRIEF_COUNT = 0.001, 40
+"""A batch of this many replications that each took less than this was mostly Python."""
 LARGEST_PARCEL = 100_000_000
 
 Replicate: TypeAlias = Callable[[Sequence[int], Check], Batch]
@@ -68,11 +71,15 @@ class Local(Workers):
         self._count = count or cores()
         self._models: WeakSet[Models] = WeakSet()
         self._busy_shares: deque[float] = deque(maxlen=self._count + 2)
+        self._brief_until = 0.0
         self.processes = Processes()
 
     @property
     def slots(self) -> int:
-        return self._count
+        return min(self._count, 1 + self.processes.ready) if self._is_brief() else self._count
+
+    def _is_brief(self) -> bool:
+        return perf_counter() < self._brief_until
 
     def take(self, plan: Plan, *, portable: bool) -> Replicate:
         # The user's code may read globals, which another process would not share.
@@ -87,8 +94,12 @@ class Local(Workers):
         self._models.add(models)
         started, computed = perf_counter(), thread_time()
         batch = models.replicate(numbers, check)
+        computed, now, count = thread_time() - computed, perf_counter(), len(batch.numbers)
+        brief = count >= BRIEF_COUNT and computed < BRIEF_SECONDS * count
+        # It lapses, since the next cell's replications may be long.
+        self._brief_until = now + 2 * BATCH_SECONDS if brief else 0.0
         if parcel:
-            self._busy_shares.append((thread_time() - computed) / (perf_counter() - started))
+            self._busy_shares.append(0.0 if brief else computed / (now - started))
         return batch
 
     def under_way(self) -> float:
@@ -98,7 +109,7 @@ class Local(Workers):
 
     def expect(self, seconds: float) -> None:
         shares = self._busy_shares.copy()
-        if seconds > WORTH_PROCESSES and len(shares) == shares.maxlen and median(shares) < BUSY:
+        if seconds > WORTH_PROCESSES and len(shares) > 2 and median(shares) < BUSY:
             self.processes.start(min(self._count, cores()) - 1)
 
     def close(self) -> None:

@@ -51,6 +51,17 @@ def test_processes_start_only_in_a_long_run_whose_threads_wait(
     assert calls == started
 
 
+def test_very_short_replications_get_one_thread_until_longer_ones_come(machine, monkeypatch):
+    local, clock = workers.Local(4), iter([0, 0.0001, 0, 10])
+    monkeypatch.setattr(workers, "thread_time", lambda: next(clock))
+    monkeypatch.setattr(workers, "BRIEF_COUNT", 1)
+    monkeypatch.setattr(workers, "BATCH_SECONDS", 1_000)
+    replicate = local.take(Experiment(open_source(machine)).plan(), portable=True)
+    for slots in (1, 4):
+        replicate([0], lambda: None)
+        assert local.slots == slots
+
+
 def test_a_worker_keeps_few_plans_and_asks_again_for_one_it_forgot(machine, monkeypatch):
     monkeypatch.setattr(models, "_received", {})
     monkeypatch.setattr(models, "KEPT_PLANS", 2)
