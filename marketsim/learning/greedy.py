@@ -6,9 +6,9 @@ from typing import TypeAlias
 import numpy as np
 
 from marketsim.arrays import Record
-from marketsim.jit import inline, unsigned
+from marketsim.jit import inline, signed, unsigned
 from marketsim.learning.memory import NO_ADVICE, Memory
-from marketsim.learning.streams import uniform
+from marketsim.learning.streams import below
 
 Revalue: TypeAlias = Callable[[Memory, Record, int, int, float], None]
 """(memory, me, row, pair, change): the one way in which a rule changes a value."""
@@ -41,6 +41,8 @@ def crown(memory: Memory, row: Record, pair: int) -> None:
 def revalue(memory: Memory, me: Record, number: int, pair: int, change: float) -> None:
     row = memory.rows[number]
     value = memory.values[pair] + change
+    if value == memory.values[pair]:
+        return
     memory.values[pair] = value
     if pair == row.greedy:
         if value <= row.runner_up:
@@ -71,12 +73,17 @@ def fair_greedy(memory: Memory, me: Record, row: Record) -> int:
     chosen = unsigned(row.greedy)
     top = memory.values[chosen]
     if top <= row.runner_up and row.advice == NO_ADVICE:
-        ties = 0
-        for pair in range(unsigned(row.first), unsigned(row.first) + unsigned(row.count)):
-            if memory.values[pair] == top:
-                ties += 1
-                if ties == 1 or uniform(me) * ties < 1:
-                    chosen = pair
+        first, count = unsigned(row.first), unsigned(row.count)
+        # One guess is as fair as a search, and is all that a row of equal values needs.
+        chosen = first + below(me, count)
+        if memory.values[chosen] != top:
+            ties = 0
+            for pair in range(first, first + count):
+                ties += memory.values[pair] == top
+            skipped = signed(below(me, ties))
+            for pair in range(first, first + count):
+                chosen = pair if skipped >= 0 else chosen
+                skipped -= memory.values[pair] == top
     return chosen  # type: ignore[no-any-return]
 
 
