@@ -1,6 +1,6 @@
 """The `[market]` table of a supply chain."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
@@ -64,6 +64,11 @@ class SupplyChain(MarketSettings):
     """The units in a lot. Demand is rounded to whole lots, and orders are whole lots."""
 
     presentation: ClassVar[Presentation] = PRESENTATION
+    # A stage's experiments are its supplier's demand, so they are small and they die away.
+    learner_defaults: ClassVar[Mapping[str, Any]] = {
+        "epsilon": "0.01 ** (t / T)",
+        "explore_within": 3,
+    }
 
     def _masses(self) -> Floats:
         if isinstance(self.demand, Distribution):
