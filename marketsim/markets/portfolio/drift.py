@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-
 from marketsim.arrays import Floats, Integers
 
 if TYPE_CHECKING:

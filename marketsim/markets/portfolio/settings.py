@@ -75,8 +75,8 @@ class Portfolio(MarketSettings):
         if len(wrong := counts[counts != 1]):
             regime, asset = wrong.index[0]
             raise InputError(
-                f"market.returns has {wrong.iloc[0]} rows for {asset} in {regime}. Give one for each "
-                "asset in each regime."
+                f"market.returns has {wrong.iloc[0]} rows for {asset} in {regime}. Give one for "
+                "each asset in each regime."
             )
         table = rows.pivot(index="regime", columns="asset")
         return table["mean"].loc[regimes, assets], table["volatility"].loc[regimes, assets]
@@ -118,8 +118,8 @@ class Portfolio(MarketSettings):
             )
             if returns.min() <= -1:
                 raise InputError(
-                    f"market.returns: in {name} an asset could lose all its value in a period. Give "
-                    "shares, such as 0.05 for 5%, or use shorter periods."
+                    f"market.returns: in {name} an asset could lose all its value in a period. "
+                    "Give shares, such as 0.05 for 5%, or use shorter periods."
                 )
             blocks.append(sparse.kron([onward], drift(sums, steps, returns, self.interest_rate)))
             earned.append(self.interest_rate + weights @ (returns - self.interest_rate).T)

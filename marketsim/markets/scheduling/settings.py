@@ -37,9 +37,9 @@ class Scheduling(MarketSettings):
 
     kind: Literal["scheduling"] = "scheduling"
     classes: Table
-    """Rows of `name`, `arrival_rate` and `service_rate` in jobs per unit of time, and `holding_cost`
-    per job and unit of time. Changing to a class may take a mean `setup_time` and a `setup_cost`.
-    A class with a `queue_limit` turns further jobs away, at its `rejection_cost` each."""
+    """Rows of `name`, `arrival_rate` and `service_rate` in jobs per unit of time, and
+    `holding_cost` per job and unit of time. Changing to a class may take a mean `setup_time` and a
+    `setup_cost`. A class with a `queue_limit` turns further jobs away, at its `rejection_cost`."""
 
     presentation: ClassVar[Presentation] = PRESENTATION
 

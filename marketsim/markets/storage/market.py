@@ -44,7 +44,7 @@ class StorageOperator(MarketAgent):
 
 
 class StorageMarket(DecisionMarket):
-    """The action is the change of stock: from the most that can go out, to the most that can go in."""
+    """The action is the change of stock: from the most that can go out, upwards."""
 
     dynamics = DYNAMICS
     outcomes = OUTCOMES

@@ -99,7 +99,7 @@ class Storage(MarketSettings):
         return PriceChain(states, impacts, origins, moves.copy(), chances[origins, moves])
 
     def _default_lot(self, has_impact: bool) -> float:
-        """Without price impact the best trades are all or nothing, so finer lots would add nothing."""
+        """Without price impact the best trades are all or nothing, so finer lots add nothing."""
         capacity, *rates = self._limits
         fewest = max(FEWEST_LOTS_WITH_IMPACT if has_impact else 1, int(capacity / min(rates)))
         counts = np.arange(fewest, max(MOST_DEFAULT_LOTS, fewest + 1) + 1)
@@ -122,8 +122,9 @@ class Storage(MarketSettings):
         notes = []
         if not np.allclose(np.array([top, charge, discharge]) * lot, self._limits):
             notes.append(
-                f"In whole lots of {lot:g}, the store holds {top * lot:g}, takes in {charge * lot:g} "
-                f"a period and gives out {discharge * lot:g}. A `lot_size` that fits would be exact."
+                f"In whole lots of {lot:g}, the store holds {top * lot:g}, takes in "
+                f"{charge * lot:g} a period and gives out {discharge * lot:g}. A `lot_size` that "
+                "fits all three would be exact."
             )
         if chain.history and (hours := chain.history.prices.attrs.get("hours")) and hours < 1:
             notes.append(
