@@ -152,6 +152,12 @@ class Deviator:
         """Whether no deviation for one period pays."""
         return bool(self._advantages.max() <= 0)
 
+    @property
+    def value(self) -> float:
+        """Of the policy, from the settled states. What is only rounding counts as 0."""
+        value = float(self.weights @ self.values[: len(self.weights)])
+        return value if abs(value) > 1e-3 * self._noise else 0.0
+
     def best_value(self) -> float:
         """What the best of all policies would get from the settled states."""
         best = dp.solve(self.model, self.objective.discount, method=self.objective.solver)
@@ -196,7 +202,7 @@ def equilibrium_tests(deviators: Sequence[Deviator], names: Sequence[str]) -> Fi
         cycle_regained=pooled(chances, weights),
         punishment_length=pooled(lengths, list(map(np.multiply, weights, chances))),
     )
-    values = np.array([each.weights @ each.values[: len(each.weights)] for each in deviators])
+    values = np.array([each.value for each in deviators])
     if deviators[0].discounts:
         sizes = [np.abs(each.values[each.tempted.states]) for each in deviators]
         if (size := pooled(sizes, weights)) > 0:

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from marketsim.figures.learning import REWARD_CURVE
 from marketsim.figures.panel import BENCHMARK, LEARNED, MUTED, Panel
 from marketsim.figures.view import Metric, View, spell_number
@@ -88,7 +90,11 @@ def _draw_actions(view: View, axes: "Axes") -> None:
 
 
 def _draw_profits(view: View, axes: "Axes") -> None:
-    axes.hist(view.values("profit"), bins=30, color=LEARNED)
+    profits, ends = view.values("profit"), map(view.mean, ("nash_profit", "cooperative_profit"))
+    shown = np.array([*profits, *ends])
+    edges = np.histogram_bin_edges(shown[np.isfinite(shown)], 25)
+    centred = np.append(edges, 2 * edges[-1] - edges[-2]) - (edges[1] - edges[0]) / 2
+    axes.hist(profits, list(centred), color=LEARNED)
     for metric, colour in (("nash_profit", MUTED), ("cooperative_profit", BENCHMARK)):
         if view.has(metric):
             axes.axvline(view.mean(metric), color=colour, ls="--", label=METRICS[metric].label)

@@ -13,9 +13,10 @@ from marketsim.engine.findings import Findings
 from marketsim.engine.grading import NOISE, SIMULATED_PERIODS, WARM_UP, Means
 from marketsim.engine.limits import TooLargeError
 from marketsim.engine.lotteries import lotteries
-from marketsim.engine.market import Market, Objective, Policies, Profile, Role
+from marketsim.engine.market import Market, Objective, Policies, Role
 from marketsim.engine.play import Play
 from marketsim.engine.replay import roll_out
+from marketsim.errors import InputError
 from marketsim.learning.policy import is_certain
 from marketsim.markets.game.deviations import Deviator
 from marketsim.markets.game.history import History, digits_of
@@ -149,8 +150,9 @@ class RepeatedGame(Market):
         """For each observation, the latest action of each player that the agent sees."""
         _, moves = self.history.recalled(agent)
         if not moves or len(self.roles) == 1:
-            raise ValueError(
-                "it answers a rival's last action, so it needs a `memory` of 1 or more"
+            raise InputError(
+                f"The policy of {self.names[agent]} answers a rival's last action, so it needs a "
+                "rival and a `memory` of 1 or more."
             )
         return {move.player: played for move, played in moves.items() if move.age == 1}
 
@@ -245,16 +247,13 @@ class RepeatedGame(Market):
     def cross_play(self, replications: Sequence[Policies]) -> Floats | None:
         """Each player's payoff when all come from different replications, in a row for each team.
 
-        Play starts where the first player's learning ended.
+        Play starts as a new run does, which favours no player's own history.
         """
         players, count = len(self.roles), len(replications)
         if not 1 < players <= count:
             return None
         teams = [
-            Profile(
-                [replications[(first + agent) % count][agent] for agent in range(players)],
-                getattr(replications[first], "state", None),
-            )
+            [replications[(first + agent) % count][agent] for agent in range(players)]
             for first in range(len(self.reviewed(replications)))
         ]
         try:

@@ -74,6 +74,8 @@ def _known_kind(given: Any) -> Any:
     kinds = ("logit", "linear", "unit")
     if isinstance(given, str):
         given = {"kind": given}
+    if isinstance(given, dict) and given.keys() <= Logit.model_fields.keys():
+        given = {"kind": "logit"} | given
     if isinstance(given, dict) and given.get("kind") not in kinds:
         raise ValueError(f"give the `kind` of demand. {suggestion(given.get('kind', ''), kinds)}")
     return given

@@ -1,7 +1,7 @@
 """The oligopoly's figures, and how its results are laid out."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -19,12 +19,12 @@ LONGEST_CYCLE = 8
 """Longer cycles share one bar."""
 
 
-def _draw_benchmarks(view: View, axes: "Axes", metric: str, *, by_firm: bool = False) -> None:
+def _draw_benchmarks(view: View, axes: "Axes", metric: str, x: Any, by_firm: bool) -> None:
     for name, word, style in (("monopoly", "Monopoly", "--"), ("nash", "Nash", ":")):
         key = f"{name}_{metric}"
         if key in view.metrics:
             level = view.by_subject(key)["mean"].mean() if by_firm else view.mean(key)
-            axes.axhline(level, color=BENCHMARK, ls=style, lw=1.1, label=word)
+            axes.plot(x, np.full(len(x), level), color=BENCHMARK, ls=style, lw=1.1, label=word)
 
 
 def _draw_response(deviation: str, view: View, axes: "Axes") -> None:
@@ -32,11 +32,11 @@ def _draw_response(deviation: str, view: View, axes: "Axes") -> None:
     band = rows["rivals_low"], rows["rivals_high"]
     axes.fill_between(rows["period"], *band, color=LEARNED, alpha=0.15, linewidth=0)
     axes.plot(rows["period"], rows["deviator"], "o-", ms=3.5, color=ACCENT, label="Deviating firm")
-    label = "Rivals, and middle 80%"
-    axes.plot(rows["period"], rows["rivals"], "o-", ms=3.5, color=LEARNED, label=label)
-    _draw_benchmarks(view, axes, noun, by_firm=True)
+    axes.plot(rows["period"], rows["rivals"], "o-", ms=3.5, color=LEARNED, label="Rivals")
+    _draw_benchmarks(view, axes, noun, rows["period"], by_firm=True)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
-    axes.set(xlabel="Period (the deviation is forced in period 1)", ylabel=f"Mean {noun}")
+    xlabel = "Period (the deviation is in period 1; the band holds 80% of replications)"
+    axes.set(xlabel=xlabel, ylabel=f"Mean {noun}")
 
 
 def _draw_gains(view: View, axes: "Axes") -> None:
@@ -62,17 +62,20 @@ def _draw_surplus(view: View, axes: "Axes") -> None:
     axes.bar(names, consumers, 0.6, color=LEARNED, label="Consumers")
     axes.bar(names, firms, 0.6, bottom=consumers, color=ACCENT, label="Firms")
     axes.bar(names, lost, 0.6, bottom=consumers + firms, color=MUTED, alpha=0.5, label="Lost")
-    axes.set(ylabel="Surplus per period")
+    axes.set(ylabel="Surplus per period", ylim=(None, 1.05 * (consumers + firms + lost).max()))
 
 
 def _draw_course(view: View, axes: "Axes") -> None:
     # A replication that has converged stays where it is.
     course = view.course("price").ffill().dropna()
     draw_spread(axes, course, "Median, and middle 80%")
-    _draw_benchmarks(view, axes, "price")
-    for number, event in enumerate(view.scenario.get("events", ())):
-        axes.axvline(event["period"], color=ACCENT, lw=1.1, label=None if number else "Event")
-    axes.set(xscale="log", xlabel="Periods of learning", ylabel="Price, with exploration off")
+    events = [event["period"] for event in view.scenario.get("events", ())]
+    last_regime = max([course.index[0], *events]), course.index[-1]
+    _draw_benchmarks(view, axes, "price", last_regime, by_firm=False)
+    for number, period in enumerate(events):
+        axes.axvline(period, color=ACCENT, lw=1.1, label=None if number else "Event")
+    axes.set_xscale("linear" if events else "log")
+    axes.set(xlabel="Periods of learning", ylabel="Price, with exploration off")
 
 
 def _draw_cycles(view: View, axes: "Axes") -> None:

@@ -199,4 +199,5 @@ class Accounts(NamedTuple):
         """What buyers pay per unit. If nothing is sold, the lowest price asked."""
         sold = self.quantities.sum()
         revenue = self.profits.sum() + costs @ self.quantities
-        return float(revenue / sold if sold > 0 else self.prices.min())
+        # Twelve digits drop the rounding that taking costs off and adding them back leaves.
+        return float(f"{revenue / sold if sold > 0 else self.prices.min():.12g}")

@@ -31,6 +31,8 @@ from marketsim.settings import Grid, Span
 from marketsim.tables import Column, Table
 
 NO_SHOCKS = DemandShocks(values=(0.0,))
+LOG_FEWEST_BUYERS = -20
+"""The log of the smallest share of buyers that makes a logit market."""
 
 
 def _form_of_firms(given: Any) -> str:
@@ -68,7 +70,7 @@ class Oligopoly(MarketSettings):
     marginal_cost: ByAgent | None = None
     """Per unit: one number, or one for each firm. It is needed unless the table of firms has it."""
     demand: Demand = Logit()
-    """Its `kind` is "logit", "linear" or "unit"."""
+    """Its `kind` is "logit" (the default), "linear" or "unit"."""
     demand_shocks: DemandShocks | None = None
     """Random changes in what buyers would pay."""
     actions: Annotated[
@@ -122,10 +124,12 @@ class Oligopoly(MarketSettings):
             )
         shocks = self.demand_shocks or NO_SHOCKS
         highest = max(np.subtract(qualities, costs)) + max(shocks.values)
-        if self.demand.kind != "logit" and highest <= 0:
+        if isinstance(self.demand, Logit):  # someone always buys, but it may be next to nobody
+            highest -= self.demand.outside_quality + self.demand.differentiation * LOG_FEWEST_BUYERS
+        if highest <= 0:
             raise InputError(
-                f"No firm can sell at a profit: each `marginal_cost` is at or above the firm's "
-                f"`{key}` in market.demand. Check both."
+                f"No firm can sell at a profit: the lowest `marginal_cost` is {min(costs):g}, and "
+                f"the highest `{key}` in market.demand is {max(qualities):g}. Check both."
             )
         return Firms(names, Industry(self.demand.curve, by_quantity, qualities, costs, shocks))
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from marketsim.arrays import Floats, Integers
+from marketsim.errors import InputError
 from marketsim.learning.policy import Policy
 from marketsim.markets.game.repeated import RepeatedGame
 from marketsim.markets.oligopoly.equilibria import Conduct, Industry, benchmark
@@ -23,7 +24,7 @@ def by_name(
 
     def playing(conduct: Conduct, firm: int = agent) -> Integers:
         if (found := benchmark(industry, conduct)) is None:
-            raise ValueError(f"no {conduct} outcome was found")
+            raise InputError(f"No {conduct} outcome was found, so no firm can follow it.")
         return nearest(firm, found.choices[:, firm])[market.history.recalled(agent)[0]]
 
     def match() -> Integers:
@@ -33,7 +34,10 @@ def by_name(
 
     def grim_trigger() -> Integers:
         if market.history.levels > 1:
-            raise ValueError("firms do not remember the shock that a past choice answered")
+            raise InputError(
+                "`grim-trigger` cannot judge a past choice, because firms do not remember the "
+                "shock that it answered. Set `observed = false`, or use another policy."
+            )
         last = market.last_moves(agent)
         kept = [softer * (last[firm] - playing("monopoly", firm)) >= 0 for firm in last]
         return np.where(np.all(kept, axis=0), playing("monopoly"), playing("nash"))

@@ -181,7 +181,7 @@ class Rivals(Retail):
         return found.absorb(exploitability(play)) if play else found
 
     def details(self, policies: Policies) -> Findings:
-        """The table `prices`: each seller's mean price at each stock, and how often it is there."""
+        """The table `prices`: each seller's mean price at each stock from which it can sell."""
         if (play := means(self, policies).play) is None:
             return Findings()
         tables = []
@@ -191,6 +191,7 @@ class Rivals(Retail):
             stocks = play.states[:, agent]
             occupancy = np.bincount(stocks, play.occupancy)
             met = np.flatnonzero(occupancy > 0)
+            met = met[met - self.data.empty > -self.data.sellers["max_backlog"][agent]]
             columns = {
                 "seller": role.name,
                 "stock": met - self.data.empty,
