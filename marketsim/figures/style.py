@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import (
     AutoLocator,
     FuncFormatter,
@@ -26,6 +27,8 @@ from marketsim.figures.panel import BENCHMARK, COLOURS, Chart
 
 WIDTH, HEIGHT, DOTS_PER_INCH = 6.4, 4.0, 160
 TITLE_LETTERS = 64
+TICKS = 6
+"""The most steps along an axis. Ticks take longer to make than all else in a figure."""
 _INK, _RULE, _GRID = "#444444", "#bbbbbb", "#e8e8e8"
 
 STYLE: dict[Any, Any] = {
@@ -92,7 +95,9 @@ def figure_of(charts: Sequence[Chart], dots_per_inch: float = DOTS_PER_INCH) -> 
     rows = -(-len(charts) // columns) or 1
     with house_style():
         size = WIDTH * columns, HEIGHT * rows
-        figure = HouseFigure(figsize=size, dpi=dots_per_inch, layout="constrained")
+        # A constrained layout measures everything twice, which one chart alone does not need.
+        layout = TightLayoutEngine(pad=0.8) if len(charts) == 1 else "constrained"
+        figure = HouseFigure(figsize=size, dpi=dots_per_inch, layout=layout)
         for place, chart in enumerate(charts, 1):
             axes = figure.add_subplot(rows, columns, place)
             chart.draw(axes)
@@ -113,14 +118,14 @@ def _finish(axes: Axes) -> None:
     handles, labels = axes.get_legend_handles_labels()
     if labels and axes.get_legend() is None:
         # Under the axis's label, where it can hide no data.
-        abreast = max(1, min(len(labels), 84 // (max(map(len, labels)) + 6)))
+        lines = -(-len(labels) // max(1, 84 // (max(map(len, labels)) + 6)))
         axes.legend(
             handles,
             labels,
             loc="upper center",
             bbox_to_anchor=(0.5, 0),
             borderaxespad=4.2 if axes.get_xlabel() else 2.4,
-            ncols=abreast,
+            ncols=-(-len(labels) // lines),
             columnspacing=1.4,
             handlelength=1.8,
         )
@@ -135,6 +140,8 @@ def _spell_ticks(axis: Axis) -> None:
         axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     if axis.get_scale() != "linear" and sum(low <= x <= high for x in axis.get_majorticklocs()) < 2:
         axis.set_major_locator(AutoLocator())
+    if type(locator := axis.get_major_locator()) is AutoLocator:
+        locator.set_params(nbins=TICKS)
     axis.set_major_formatter(FuncFormatter(_speller(max(abs(low), abs(high)))))
     axis.set_minor_locator(NullLocator())
 

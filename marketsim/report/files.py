@@ -1,6 +1,9 @@
 """The figures and the page in a results folder."""
 
+import gc
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from marketsim.experiments.results import Results
@@ -10,14 +13,27 @@ REPORT, FIGURES = "report.html", "figures"
 
 def write_report(results: Results, folder: Path) -> Path:
     """Write `figures/*.png` and `report.html`, and return the path of the second."""
-    from marketsim.report.page import Page
+    with _without_collection():
+        from marketsim.report.page import Page
 
-    page = Page(results)
+        page = Page(results)
     for name, png in page.files().items():
         (folder / FIGURES).mkdir(exist_ok=True)
         _write(folder / FIGURES / f"{re.sub('[^a-zA-Z0-9]+', '-', name)}.png", png)
     _write(folder / REPORT, page.html().encode(errors="replace"))
     return folder / REPORT
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Importing Matplotlib and drawing make so many objects that collecting is a tenth of it."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _write(path: Path, content: bytes) -> None:
