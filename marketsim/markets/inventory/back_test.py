@@ -1,6 +1,6 @@
 """The back-test: fit on the first part of a history, and score on the rest."""
 
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,12 @@ METRIC_OF = {
     BASE_STOCK: "back_test_base_stock_cost",
     MIN_MAX: "back_test_min_max_cost",
 }
+SCORES = pd.Index(
+    (
+        *("reorder_point", "order_up_to", "cost", "extra_cost", "ci_low", "ci_high"),
+        *("fill_rate", "mean_stock", "waste", "order_frequency"),
+    )
+)
 
 
 def back_test(whole: Fitting, lot_size: float, *, by_period: bool) -> Findings:
@@ -96,20 +102,13 @@ def _scores(
         back_test_fill_rate=fill_rates[0],
         back_test_periods=extra.shape[1],
     )
-    found.tables["back_test"] = pd.DataFrame(
-        {
-            "policy": names,
-            "reorder_point": levels[:, 0],
-            "order_up_to": levels[:, 1],
-            "cost": means[:, COST],
-            "extra_cost": extra_cost,
-            "ci_low": extra_cost - error,
-            "ci_high": extra_cost + error,
-            "fill_rate": fill_rates,
-            "mean_stock": means[:, HELD] * lot_size,
-            "waste": means[:, WASTE] * lot_size,
-            "order_frequency": means[:, -1],
-        },
-        copy=False,
-    )
+    flowing = means[:, [HELD, WASTE]] * lot_size
+    interval = extra_cost, extra_cost - error, extra_cost + error
+    columns = levels, means[:, COST], *interval, fill_rates, flowing, means[:, -1]
+    found.tables["back_test"] = pd.DataFrame(np.column_stack(columns), _index(*names), SCORES)
     return found
+
+
+@cache
+def _index(*names: str) -> "pd.Index[str]":
+    return pd.Index(names, name="policy")

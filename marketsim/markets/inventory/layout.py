@@ -76,7 +76,16 @@ class Layout:
             allowed = self._menu(day, totals)[1]
             states, pairs = states + ways.sum(), pairs + ways @ allowed
         shocks = self.problem.masses.shape[1]
+        if not self.problem.shelf_life:
+            return Size(states, max(pairs, self.shared_entries), states * shocks)
         return Size(states, pairs, (states if self.separable else pairs) * shocks)
+
+    @property
+    def shared_entries(self) -> int:
+        """The most probabilities in the model of stock that keeps."""
+        return (
+            self.problem.cycle * (self.span + 1) * min(self.problem.masses.shape[1], self.span + 1)
+        )
 
     def _menu(self, day: int | Integers, position: Integers) -> tuple[Integers, Integers]:
         """The place of the smallest allowed order, and how many are allowed."""

@@ -21,6 +21,7 @@ from marketsim.markets.inventory import playing
 from marketsim.markets.inventory.bounds import Touches
 from marketsim.markets.inventory.layout import Layout
 from marketsim.markets.inventory.rule import CENSORED, DYNAMICS, OUTCOMES, Shop, shop_of
+from marketsim.markets.inventory.sharing import tabulate_shared
 from marketsim.markets.inventory.weekdays import WEEKDAYS
 
 REMEDY = (
@@ -57,6 +58,12 @@ class InventoryModel(DecisionMarket):
     def start_numbers(self) -> Integers:
         return self.starts[:, 0]
 
+    @cached_property
+    def model(self) -> dp.Model:
+        if self.problem.shelf_life:
+            return super().model
+        return tabulate_shared(self.layout, self.data, self.roles[0].first_pair)
+
     def agent_class(self, agent: int) -> type[Any]:
         from marketsim.markets.inventory.agents import InventoryManager
 
@@ -91,6 +98,24 @@ class InventoryModel(DecisionMarket):
         return self.layout.sizes[stages + self.layout.tree.least].squeeze(
             0 if len(stages) == 1 else ()
         )
+
+    def solve(self) -> Findings:
+        if self.objective.horizon:
+            return super().solve()
+        # A table that is made in one go spares a quarter of the time of a small product.
+        found, solution = Findings(), self.solution
+        found.add(
+            **self.valued("optimal", self.optimal_value),
+            states=self.model.states,
+            error_bound=solution.error_bound,
+        )
+        columns = self.columns() | {
+            "order": self.problem.in_units(self.orders(solution.policy)),
+            "cost": 0.0 - solution.values,
+            "occupancy": self.occupancy(solution.policy),
+        }
+        found.tables["optimal_policy"] = pd.DataFrame(columns, copy=False)
+        return found.absorb(self.explain(solution.policy))
 
     def visited(self, policy: Integers, also: int | None = None) -> Integers:
         """The states that the policy reaches from the start, and from `also`."""
