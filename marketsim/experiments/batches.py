@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 BATCH_SECONDS = 0.5
 """A batch is handed back after this long, so that a killed run loses little."""
 MOST_HISTORIES = 10_000
+"""They are shared among the jobs of an experiment. Each keeps one replication's at least."""
 MOST_POLICIES = 2_000
 MOST_POLICY_STATES = 2_000_000
 """A cell's later replications keep their metrics alone, so that memory stays bounded."""
@@ -58,6 +59,10 @@ class Batch:
     """Each with the first replication that made it."""
     tables: dict[str, pd.DataFrame]
     failures: list[Failure] = field(default_factory=list)
+
+    def thin(self, jobs: int) -> None:
+        """Drop the histories that results do not keep, as one of this many jobs."""
+        self.history = self.history[self.history["replication"] < max(1, MOST_HISTORIES // jobs)]
 
     def only(self, numbers: Integers) -> "Batch":
         """Those of its replications that are among these."""
@@ -155,11 +160,8 @@ def _pack_history(finished: Sequence[Replication]) -> tuple[list[MetricKey], np.
     return list(places), history[~np.isnan(history["value"])]
 
 
-def merge(batches: Sequence[Batch], histories: int) -> Batch:
-    """One batch in the order of the replications, the same however they were shared out.
-
-    Only replications before number `histories` keep their history.
-    """
+def merge(batches: Sequence[Batch]) -> Batch:
+    """One batch in the order of the replications, the same however they were shared out."""
     failures = sorted(failure for batch in batches for failure in batch.failures)
     batches = sorted((each for each in batches if len(each.numbers)), key=lambda b: b.numbers[0])
     if not batches:
@@ -172,7 +174,7 @@ def merge(batches: Sequence[Batch], histories: int) -> Batch:
         values[rows, np.array([places[key] for key in batch.keys], np.int64)] = batch.values
     history_places, pieces = _places(batch.history_keys for batch in batches), []
     for batch in batches:
-        pieces.append(batch.history[batch.history["replication"] < histories])
+        pieces.append(batch.history.copy())
         codes = np.array([history_places[key] for key in batch.history_keys], np.int32)
         pieces[-1]["key"] = codes[pieces[-1]["key"]]
     history = np.concatenate(pieces)

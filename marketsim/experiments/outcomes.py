@@ -15,9 +15,8 @@ from marketsim.experiments.batches import Batch, MetricKey, merge
 from marketsim.experiments.jobs import Job
 from marketsim.experiments.policies import tabulate_policies
 
-MOST_HISTORIES_IN_ALL = 10_000
 MOST_POLICY_ROWS = 1_000_000
-"""These two are shared among the jobs of an experiment. Each keeps one replication's at least."""
+"""They are shared among the jobs of an experiment. Each keeps one replication's at least."""
 
 
 @dataclass
@@ -52,14 +51,14 @@ class Outcome:
 def solved(found: Findings) -> Outcome:
     """The known-model answers alone."""
     policies = found.tables.get("optimal_policy")
-    return Outcome(merge([], 0), found.metrics, found.notes, found.tables, policies)
+    return Outcome(merge([]), found.metrics, found.notes, found.tables, policies)
 
 
 def conclude(
     job: Job, plan: Plan, benchmarks: Findings, batches: Sequence[Batch], jobs: int
 ) -> Outcome:
     """Gather the batches of one of `jobs` jobs, and review its replications together."""
-    batch = merge(batches, max(1, MOST_HISTORIES_IN_ALL // jobs))
+    batch = merge(batches)
     found = Findings().absorb(benchmarks).absorb(Findings({}, list(batch.notes), batch.tables))
     policies, states = None, {}
     if batch.policies:

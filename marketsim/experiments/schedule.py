@@ -171,6 +171,7 @@ class Schedule:
             return job.replicate(numbers, self._check)
 
     def _receive(self, job: _Open, numbers: list[int], batch: Batch) -> None:
+        batch.thin(len(self._experiment.jobs))
         if self._saved and len(batch.numbers):
             self._saved.write(job.number, batch)
         tried = len(batch.numbers) + len(batch.failures)
