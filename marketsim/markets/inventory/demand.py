@@ -20,6 +20,8 @@ CHANCE = 1e-3
 EXPLAINED = 0.05
 """A weekly pattern is clear if it explains this share of the variance, and is not by `CHANCE`."""
 IMPUTATIONS = 20
+POISSON_SLOPE = 2.0
+"""One over the standard deviation of the root of a Poisson count."""
 UNSEEN = 0.02
 """A note says so when more than this share of an estimate lies above any sale."""
 
@@ -129,8 +131,30 @@ def _estimate(lots: Integers, sold_out: Integers) -> Floats:
     highest = int(lots.max())
     room = 3 * highest + 10
     masses = kaplan_meier(*(np.bincount(lots, flags, room) for flags in (~sold_out, sold_out)))
+    if sold_out[lots == highest].any():
+        _extend(masses, highest)
     kept = max(np.count_nonzero(np.cumsum(masses[::-1]) > TAIL), highest + 1)
     return masses[:kept] / masses[:kept].sum()  # type: ignore[no-any-return]
+
+
+def _extend(masses: Floats, highest: int) -> None:
+    """Reshape the tail from the highest sale on, of which the data give only the total.
+
+    The root of a count is close to normal, so the tail follows the normal that fits the rest best.
+    """
+    from scipy.special import log_ndtr, ndtri
+
+    below, roots = np.cumsum(masses)[:highest], np.sqrt(np.arange(len(masses)) + 0.875)
+    known = np.flatnonzero((below > 1e-9) & (below < 1 - 1e-9))
+    if not len(known):
+        return
+    scores = ndtri(below[known])
+    slope, intercept = POISSON_SLOPE, scores[-1] - POISSON_SLOPE * roots[known[-1]]
+    if np.ptp(scores) > 0:
+        precision = np.exp(-(scores**2) / 2) / np.sqrt(below[known] * (1 - below[known]))
+        slope, intercept = np.polyfit(roots[known], scores, 1, w=precision)
+    above = log_ndtr(-(intercept + slope * roots[highest - 1 : -1]))
+    masses[highest:] = (1 - below[-1]) * -np.diff(np.exp(above - above[0]), append=0)
 
 
 def _side_by_side(rows: Sequence[Floats]) -> Floats:
