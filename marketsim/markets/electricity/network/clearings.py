@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 
 from marketsim.arrays import Array, Floats, Integers
-from marketsim.callback import Callback
 from marketsim.errors import InputError
 from marketsim.jit import compiled_in_place, unsigned
 from marketsim.markets.electricity.assembly import with_own_desk
@@ -47,11 +46,11 @@ class System:
     """By situation and bus, in MW."""
     unit_bus: Integers
 
-    def with_operator(self, exchange: Exchange) -> tuple[Nodal, Callback]:
-        """The rule's data for one thread. Keep the callback with it."""
-        operator, callback = new_operator(self.limits, self.topology)
+    def with_operator(self, exchange: Exchange) -> tuple[Nodal, object]:
+        """The rule's data for one thread. As for `new_operator`, keep the second with it."""
+        operator, targets = new_operator(self.limits, self.topology)
         last_resort = float(np.abs(exchange.supply.costs).max() + 1)
-        return Nodal(with_own_desk(exchange), self.loads, last_resort, operator), callback
+        return Nodal(with_own_desk(exchange), self.loads, last_resort, operator), targets
 
     def clear(self, exchange: Exchange, cases: Cases, *, details: bool = False) -> Clearings:
         count, columns = len(cases.row), len(self.limits.site)
@@ -63,7 +62,7 @@ class System:
             np.zeros((kept, self.loads.shape[1])),
             np.zeros((kept, columns)),
         )
-        (market, _callback), step = self.with_operator(exchange), COLUMNS_PER_CALL // columns + 1
+        (market, _targets), step = self.with_operator(exchange), COLUMNS_PER_CALL // columns + 1
         cases = Cases(*(np.array(part, order="C") for part in cases))
         for start in range(0, count, step):
             _clear_each(market, cases, found, start, min(start + step, count))

@@ -62,13 +62,13 @@ class Network(Pool):
         FleetMarket.__init__(self, industry, objective, contracts.exposure(fleet.weight))
         naming_prices = fleet.learners if settings.offers else 0
         supply = assembly.lay_out(industry, industry.menus, assembly.AT_COST, naming_prices)
-        self.data, self._highs = self.system.with_operator(
+        self.data, self._targets = self.system.with_operator(
             exchange._replace(supply=supply, contracts=contracts, course=self.course)
         )
 
     def fork(self) -> Self:
         forked = copy(self)
-        forked.data, forked._highs = self.system.with_operator(self.data.exchange)
+        forked.data, forked._targets = self.system.with_operator(self.data.exchange)
         return forked
 
     def clear(self, cases: Cases) -> Clearings:

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 from marketsim.arrays import Integers
 from marketsim.callback import Callback, ask_python
-from marketsim.jit import inline
+from marketsim.jit import compiled_in_place
+from marketsim.linking import Link, no_address
 from marketsim.markets.electricity.network.highs import Highs
 from marketsim.markets.electricity.network.pivots import (
     GAVE_UP,
@@ -38,17 +39,20 @@ class Operator(NamedTuple):
     patience: int
     highs: Integers
     """The address of its `Callback`."""
+    solver: Integers
+    """The address of `clear`, for `call_linked`."""
 
 
-def new_operator(limits: Limits, topology: Topology) -> tuple[Operator, Callback]:
-    """Keep the callback for as long as the operator, and pickle the two together."""
+def new_operator(limits: Limits, topology: Topology) -> tuple[Operator, object]:
+    """An operator and what its addresses point to. Keep the two, and pickle them, together."""
     program, basis = empty_program(limits, topology), empty_basis(limits)
     callback = Callback(Highs(limits, program, basis))
     scratch = empty_steps(limits), empty_ties(limits)
-    return Operator(limits, program, basis, *scratch, PATIENCE, callback.address), callback
+    operator = Operator(limits, program, basis, *scratch, PATIENCE, callback.address, no_address())
+    return operator, (callback, Link(clear, operator, operator.solver))
 
 
-@inline
+@compiled_in_place
 def clear(operator: Operator) -> None:
     """Solve `operator.program`."""
     limits, program, basis = operator.limits, operator.program, operator.basis

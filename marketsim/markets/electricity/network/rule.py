@@ -5,11 +5,12 @@ from typing import NamedTuple
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.dynamics import GO_ON, Dynamics, first_part
 from marketsim.jit import inline, unsigned
+from marketsim.linking import call_linked
 from marketsim.markets.electricity import rule as pool
 from marketsim.markets.electricity.auction import Load, Strike, output_of
 from marketsim.markets.electricity.contracts import Contracts
 from marketsim.markets.electricity.course import move_on, situation_in
-from marketsim.markets.electricity.network.operator import Operator, clear
+from marketsim.markets.electricity.network.operator import Operator
 from marketsim.markets.electricity.network.program import offer_at, update_flows
 from marketsim.markets.electricity.offers import offer_price
 from marketsim.markets.electricity.supply import Supply, cost_of, offer_line
@@ -139,7 +140,7 @@ def clear_period(market: Nodal, situation: int) -> tuple[Cleared, Strike]:
     if _lines_carry(market, situation, struck) or not market.exchange.demand[situation]:
         return Cleared(price, struck.served, struck.unserved, cost, 0.0, False), struck
     _write_program(market, situation)
-    clear(market.operator)
+    call_linked(market.operator.solver[0], market.operator)
     return _pay(market, situation), struck
 
 
