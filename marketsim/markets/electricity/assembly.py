@@ -14,10 +14,12 @@ from marketsim.markets.electricity.menu import Menu
 from marketsim.markets.electricity.offers import on_tick
 from marketsim.markets.electricity.outages import check_cells, even_chances
 from marketsim.markets.electricity.rule import Exchange
-from marketsim.markets.electricity.supply import RUNG, UNIT, Supply, clean_desk
+from marketsim.markets.electricity.supply import ENTRANT, RUNG, UNIT, Supply, clean_desk
 
 RUNGS_PER_UNIT = 256
 """On a longer ladder, looking for the chosen rungs takes longer than sorting them."""
+BATCH = 32
+"""Units are marked this many at a time, which the processor predicts well."""
 FIXED_DEMAND = Load(1.0, 0.0, 0.0, 0.0)
 AT_COST = np.full((1, 1), -np.inf)
 """The reference price under uniform pricing, where the competitive offer is the cost."""
@@ -67,6 +69,8 @@ def lay_out(
         np.concatenate([np.tile(menu.offered, menu.levels.shape[1]) for menu in menus]),
         np.zeros(0, np.uint32),
         np.zeros(0, RUNG),
+        np.zeros(0, ENTRANT),
+        np.zeros(0, np.uint32),
         naming_prices,
         industry.markup_base,
         float(industry.settings.price_cap),
@@ -74,7 +78,7 @@ def lay_out(
     if len(fleet.costs) == 1 and reference is AT_COST:
         ladder, rungs = _ladder(supply, np.repeat(np.arange(len(units)), actions))
         if len(ladder) <= RUNGS_PER_UNIT * len(units):
-            return supply._replace(ladder=ladder, rungs=rungs.astype(np.uint32))
+            return _with_ladder(supply, ladder, rungs)
     return supply
 
 
@@ -100,6 +104,17 @@ def _ladder(supply: Supply, unit: Integers) -> tuple[Array, Integers]:
     ladder["profile"], ladder["owner"] = units["profile"][kept], units["owner"][kept]
     ladder["unit"] = unit[kept]
     return ladder, rungs
+
+
+def _with_ladder(supply: Supply, ladder: Array, rungs: Integers) -> Supply:
+    lowest = np.minimum.reduceat(rungs, supply.units["choices"])
+    order = np.argsort(lowest)
+    entrants = supply.units[["choices", "agent"]][order].astype(ENTRANT)
+    needed = np.searchsorted(lowest[order], np.arange(0, len(ladder), 64) + 64)
+    entered = np.minimum(-(-needed // BATCH) * BATCH, len(order)).astype(np.uint32)
+    return supply._replace(
+        ladder=ladder, rungs=rungs.astype(np.uint32), entrants=entrants, entered=entered
+    )
 
 
 def forecasts(fleet: Fleet, prices: Floats, lag: int, noise: float) -> Floats:

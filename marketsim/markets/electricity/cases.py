@@ -45,7 +45,7 @@ class Prospect(NamedTuple):
 
 def every_situation(market: FleetMarket, actions: Integers) -> Cases:
     """Without a memory, from each agent's action at each observation."""
-    seen = market.course.seen
+    seen = market.course.seen.astype(np.int64)
     return Cases(np.arange(len(seen)), seen, market.fleet.weight, seen, actions)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from marketsim.arrays import Floats, Integers
-from marketsim.jit import inline, unsigned
+from marketsim.jit import inline, signed, unsigned
 from marketsim.markets.electricity.industry import Industry
 
 
@@ -13,7 +13,7 @@ class Course(NamedTuple):
     """The order of situations, and what owners see of each."""
 
     onward: Integers
-    """For each situation, the one that follows it after shock 0."""
+    """By calendar, the situation that follows each after shock 0. It is empty in random order."""
     seen: Integers
     """For each situation, the observation if the last price fell in the lowest range."""
     price_cuts: Floats
@@ -28,9 +28,9 @@ def plan_course(industry: Industry) -> tuple[Course, Floats]:
     """The course and the chance of each shock, which is a situation or, by calendar, a variant."""
     fleet = industry.fleet
     situations = np.arange(len(fleet.demand))
-    seen = industry.bands.band * (len(industry.price_cuts) + 1)
+    seen = (industry.bands.band * (len(industry.price_cuts) + 1)).astype(np.int32)
     if not by_calendar(industry):
-        return Course(0 * situations, seen, industry.price_cuts), fleet.weight
+        return Course(situations[:0], seen, industry.price_cuts), fleet.weight
     onward = (situations - situations % fleet.variants + fleet.variants) % len(situations)
     return Course(onward, seen, industry.price_cuts), fleet.weight[: fleet.variants]
 
@@ -43,8 +43,8 @@ def situation_in(course: Course, state: Integers) -> int:
 
 @inline
 def move_on(course: Course, situation: int, shock: int, price: float, following: Integers) -> None:
-    coming = course.onward[situation] + shock
-    seen = course.seen[unsigned(coming)]
+    coming = course.onward[situation] + shock if len(course.onward) else shock
+    seen = signed(course.seen[unsigned(coming)])
     for cut in range(len(course.price_cuts)):
         seen += price > course.price_cuts[cut]
     following[0], following[1] = seen, coming

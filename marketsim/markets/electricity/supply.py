@@ -23,6 +23,7 @@ UNIT = np.dtype(
         ("agent", "u4"),  # whose action it follows; a price taker's is beyond the last agent
     ]
 )
+ENTRANT = np.dtype([("choices", "u4"), ("agent", "u4")])
 RUNG = np.dtype(
     [
         ("price", "f8"),
@@ -58,6 +59,10 @@ class Supply(NamedTuple):
     """Likewise, the place on the ladder."""
     ladder: Array
     """It is empty if prices move."""
+    entrants: Array
+    """The units in order of their lowest rung."""
+    entered: Integers
+    """For each 64 rungs, a number of `entrants` that holds all with a rung among or below them."""
     naming_prices: int
     """The owners before this one name a price, and not a markup."""
     base: float
@@ -118,12 +123,13 @@ def climb(supply: Supply, desk: Desk, situation: int, load: Load) -> int:
     book, marks = desk.book, desk.marks
     for word in range(len(marks)):
         marks[word] = 0
-    for number in range(len(supply.units)):
-        unit = supply.units[number]
-        place = unsigned(supply.rungs[unsigned(unit.choices) + unsigned(desk.chosen[unit.agent])])
-        marks[place >> unsigned(6)] |= unsigned(1) << (place & unsigned(63))
-    count, reached, met = 0, 0.0, False
+    count, reached, met, marked = 0, 0.0, False, unsigned(0)
     for word in range(len(marks)):
+        while marked < unsigned(supply.entered[word]):  # dearer units may never be looked at
+            entrant = supply.entrants[marked]
+            choice = unsigned(entrant.choices) + unsigned(desk.chosen[entrant.agent])
+            place, marked = unsigned(supply.rungs[choice]), marked + unsigned(1)
+            marks[place >> unsigned(6)] |= unsigned(1) << (place & unsigned(63))
         bits = marks[word]
         while bits:
             rest = bits & (bits - unsigned(1))

@@ -14,8 +14,19 @@ from marketsim.markets.electricity.rule import Exchange
 
 NUDGE = 1e-9
 """To pass or undercut an offer is to differ from it by this share of the cap."""
-START, END, MIDDLE, PEAK = range(4)
-"""The points at which a piece is tried."""
+START, END, MIDDLE = range(3)
+"""The points at which a piece is tried. Peaks of parabolas through three of them follow."""
+REFINEMENTS = 8
+"""Contracts that settle against the mean of bids bend a piece, so one parabola only comes near."""
+
+
+@inline
+def peak(
+    low: float, inner: float, high: float, at_low: float, at_inner: float, at_high: float
+) -> float:
+    """The top of the parabola through three points, or infinity if it has none."""
+    rise, fall = (at_inner - at_low) / (inner - low), (at_high - at_inner) / (high - inner)
+    return (low + inner + (high - low) * rise / (rise - fall)) / 2 if rise > fall else np.inf
 
 
 @inline
@@ -76,7 +87,8 @@ def best_level(
     # If offers cover costs, a higher level only sheds output that paid, which bounds its profit.
     bounded = lowest >= 0 and residual.owner >= exchange.supply.naming_prices and sold == 0
     point, level, low, high, onward = START, lowest, 0.0, 0.0, 0.0
-    at_low = at_high = 0.0
+    inner = at_low = at_inner = at_high = 0.0
+    last_point = MIDDLE + (REFINEMENTS if sold > 0 and exchange.pays_as_bid else 1)
     while level < np.inf:
         for number in range(residual.units):
             own = bench.own[number]
@@ -96,10 +108,20 @@ def best_level(
         elif point == END and residual.load.slope > 0:
             point, level, at_high = MIDDLE, (low + high) / 2, tried.profit
             continue
-        elif point == MIDDLE:
-            bend = 2 * tried.profit - at_low - at_high
-            if 2 * bend > abs(at_high - at_low):
-                point, level = PEAK, level + (high - low) * (at_high - at_low) / (4 * bend)
+        elif MIDDLE <= point < last_point:
+            if point > MIDDLE:  # keep the better inner point, and make the other an end
+                other, at_other = level, tried.profit
+                if at_other > at_inner:
+                    inner, at_inner, other, at_other = other, at_other, inner, at_inner
+                if other < inner:
+                    low, at_low = other, at_other
+                else:
+                    high, at_high = other, at_other
+            else:
+                inner, at_inner = level, tried.profit
+            level = peak(low, inner, high, at_low, at_inner, at_high)
+            if low < level < high and level != inner:
+                point += 1
                 continue
         point, level = START, onward
     return best, price
