@@ -64,11 +64,8 @@ class SupplyChain(MarketSettings):
     """The units in a lot. Demand is rounded to whole lots, and orders are whole lots."""
 
     presentation: ClassVar[Presentation] = PRESENTATION
-    # A stage's experiments are its supplier's demand, so they are small and they die away.
-    learner_defaults: ClassVar[Mapping[str, Any]] = {
-        "epsilon": "0.01 ** (t / T)",
-        "explore_within": 3,
-    }
+    # A stage's experiments are its supplier's demand, so they must die away.
+    learner_defaults: ClassVar[Mapping[str, Any]] = {"epsilon": "0.01 ** (t / T)"}
 
     def _masses(self) -> Floats:
         if isinstance(self.demand, Distribution):
