@@ -41,7 +41,9 @@ def row(*cells):
 
 
 def table(headings, rows):
-    return "\n".join([row(*headings), "|---" * len(headings) + "|", *(row(*r) for r in rows)]) + "\n"
+    return (
+        "\n".join([row(*headings), "|---" * len(headings) + "|", *(row(*r) for r in rows)]) + "\n"
+    )
 
 
 def summary(kind):
