@@ -87,7 +87,9 @@ def course(problem, learner, longest, best):
             since = (since or look) if gap(model, problem) <= WITHIN else None
             if since and look >= max(10 * since, 1_000):
                 break
-        found.append((since or np.inf, regret(model, problem, learner, since, best) if since else np.inf))
+        found.append(
+            (since or np.inf, regret(model, problem, learner, since, best) if since else np.inf)
+        )
     return np.median(found, axis=0)
 
 

@@ -8,7 +8,7 @@ from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.dynamics import full_sight
 from marketsim.engine.limits import TooLargeError
 from marketsim.engine.lotteries import Lotteries, ragged_lotteries
-from marketsim.engine.market import Market
+from marketsim.engine.market import Market, Policies
 from marketsim.engine.observation import observed
 from marketsim.engine.reflection import Reflection
 from marketsim.engine.tabulation import tabulate
@@ -22,18 +22,33 @@ PLAN_TOLERANCE = 1e-7
 LEAST_DISCOUNT_GAP = 1e-6
 
 
-def replan(market: Market, learners: Learners, agent: int, seen: Reflection, period: int) -> None:
-    """Give the agent the action values that are optimal if its estimates are right."""
-    mind = learners.minds[agent]
-    if period < mind.me["evidence"] and (mind.rows["advice"] != NO_ADVICE).any():
+def replan(
+    market: Market, learners: Learners, agents: list[int], seen: Reflection, period: int
+) -> None:
+    """Give the agents the action values that are optimal if their estimates are right."""
+    minds = [mind for agent in agents if not _heeds_advice(mind := learners.minds[agent], period)]
+    if not minds:
         return
-    mind.rows["advice"] = NO_ADVICE
     rivals = [
         _shares(seen.plays[other.pair_span], other.task.first_pair) for other in learners.minds
     ]
+    shocks = _estimate(market, seen)
+    anticipated = market.anticipate(rivals, shocks, period)
+    for mind in minds:
+        planned = anticipated[mind.agent] if anticipated else _values(market, mind, rivals, shocks)
+        mind.rows["advice"] = NO_ADVICE
+        np.copyto(mind.values, planned, where=np.isfinite(mind.values) & ~np.isnan(planned))
+        learners.settle(mind.agent)
+
+
+def _heeds_advice(mind: Mind, period: int) -> bool:
+    return bool(period < mind.me["evidence"] and (mind.rows["advice"] != NO_ADVICE).any())
+
+
+def _values(market: Market, mind: Mind, rivals: Policies, shocks: Lotteries) -> Floats:
     starts = market.states() if isinstance(market, DecisionMarket) else market.starts
     try:
-        model, states, _ = tabulate(market, starts, rivals, agent, shocks=_estimate(market, seen))
+        model, states, _ = tabulate(market, starts, rivals, mind.agent, shocks=shocks)
     except TooLargeError as error:
         raise InputError(
             f"`induce` cannot plan for {mind.task.name}: there are too many combinations of states "
@@ -41,11 +56,8 @@ def replan(market: Market, learners: Learners, agent: int, seen: Reflection, per
         ) from error
     if horizon := market.objective.horizon:
         best = dp.solve_stages(model, horizon, market.objective.discount).values
-        planned = -dp.stage_shortfalls(model, best, market.objective.discount).ravel()
-    else:
-        planned = _plan(market, mind, model, observed(market, states, agent))
-    np.copyto(mind.values, planned, where=np.isfinite(mind.values) & ~np.isnan(planned))
-    learners.settle(agent)
+        return -dp.stage_shortfalls(model, best, market.objective.discount).ravel()
+    return _plan(market, mind, model, observed(market, states, mind.agent))
 
 
 def _plan(market: Market, mind: Mind, model: dp.Model, observations: Integers) -> Floats:

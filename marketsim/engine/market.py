@@ -175,6 +175,14 @@ class Market:
 
         return replay_table(self, policies, seed, periods)
 
+    def anticipate(self, play: Policies, shocks: Lotteries, periods: int) -> list[Floats] | None:
+        """A faster route for induction: each agent's action values, or NaN where it has no idea.
+
+        `play` and `shocks` were estimated from this many periods. Each row of values may be off by
+        a constant.
+        """
+        return None
+
     def optimal_policy(self, agent: int) -> Policy:
         raise InputError(
             "This market has no optimal policy, because what is best for one agent depends on the "

@@ -78,8 +78,7 @@ class Teaching:
 
     def plan(self, market: Market, period: int) -> int:
         """Let the agents that induce plan. Returns the period after which they next do."""
-        for agent in self._planners:
-            replan(market, self._learners, agent, self.reflection, period)
+        replan(market, self._learners, self._planners, self.reflection, period)
         return self._next_plan(period)
 
 

@@ -79,6 +79,17 @@ def list_cases(market: FleetMarket, policies: Policies) -> Prospect:
     return Prospect(_sampled(cases, chances), False, True, play)
 
 
+def expected_cases(market: FleetMarket, play: Policies, shocks: Floats, periods: int) -> Cases:
+    """Without a memory, under estimated chances. The sample grows with the estimate's own."""
+    every = every_situation(market, np.zeros((0, 0), np.int64))
+    repeats = len(every.seen) // len(shocks)
+    weight = np.tile(shocks / repeats, repeats)
+    met = np.flatnonzero(weight)
+    cases = Cases(met, every.seen[met], weight[met], met, every.actions)
+    chances = [shares.reshape(len(market.roles[0].allowed), -1) for shares in play]
+    return _sampled(cases, chances, min(periods + 100, SAMPLED_CASES))
+
+
 def _enumerated(cases: Cases, chances: list[Floats]) -> Cases:
     parts, rows = [], 0
     for seen in np.unique(cases.seen):
@@ -93,9 +104,9 @@ def _enumerated(cases: Cases, chances: list[Floats]) -> Cases:
     return Cases(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _sampled(cases: Cases, chances: list[Floats]) -> Cases:
+def _sampled(cases: Cases, chances: list[Floats], count: int = SAMPLED_CASES) -> Cases:
     """Every case keeps its probability, so only the actions add sampling error."""
-    copies, rng = -(-SAMPLED_CASES // len(cases.seen)), np.random.default_rng(0)
+    copies, rng = -(-count // len(cases.seen)), np.random.default_rng(0)
     situation, seen, weight = (np.repeat(each, copies) for each in cases[:3])
     actions = [
         (each.cumsum(axis=1)[seen, :-1] <= rng.random((len(seen), 1))).sum(axis=1)

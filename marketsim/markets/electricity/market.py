@@ -9,12 +9,13 @@ import pandas as pd
 
 from marketsim.arrays import Floats, Integers
 from marketsim.engine.findings import Findings
+from marketsim.engine.lotteries import Lotteries
 from marketsim.engine.market import Objective, Policies
 from marketsim.errors import InputError
 from marketsim.markets.electricity import assembly, indices
 from marketsim.markets.electricity.auction import Load
 from marketsim.markets.electricity.base import FleetMarket
-from marketsim.markets.electricity.cases import Cases, list_cases
+from marketsim.markets.electricity.cases import Cases, expected_cases, list_cases
 from marketsim.markets.electricity.concentration import concentration
 from marketsim.markets.electricity.contracts import read_contracts
 from marketsim.markets.electricity.deviations import grade_deviations
@@ -106,6 +107,15 @@ class Pool(FleetMarket):
 
     def respond(self, cases: Cases) -> Responses:
         return respond(self.industry, self.data, cases)
+
+    def anticipate(self, play: Policies, shocks: Lotteries, periods: int) -> list[Floats] | None:
+        if len(self.course.price_cuts):
+            return None
+        cases = expected_cases(self, play, shocks.probabilities, periods)
+        found = self.respond(cases)
+        met = np.bincount(cases.seen, cases.weight, len(found.gains))
+        gains = found.gains * self.data.hours / np.where(met, met, np.nan)[:, None]
+        return [own.ravel() for own in np.split(gains, found.first_action[1:-1], axis=1)]
 
     def progress(self, policies: Policies) -> Findings:
         cases, found = list_cases(self, policies).cases, Findings()
