@@ -48,7 +48,7 @@ def even_chances(name: str, count: int) -> Floats:
 
 def is_sampled(settings: "Electricity", periods: int, failing: int) -> bool:
     """Whether variants are drawn, rather than listed with their exact probabilities."""
-    if settings.pricing == "pay-as-bid" and settings.reference_price.noise:
+    if settings.has_forecast_errors:
         return True
     return bool(failing and (settings.draws or periods * 2**failing > SITUATIONS))
 

@@ -123,6 +123,11 @@ class Electricity(MarketSettings):
         return self
 
     @property
+    def has_forecast_errors(self) -> bool:
+        """Whether each period needs a sample of variants, even with no outages."""
+        return self.pricing == "pay-as-bid" and bool(self.reference_price.noise)
+
+    @property
     def hidden(self) -> str | None:
         """Why owners cannot learn from their rivals' offers, unless those are published."""
         if self.publishes_offers:
