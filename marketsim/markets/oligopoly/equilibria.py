@@ -28,6 +28,8 @@ Conduct: TypeAlias = Literal["competitive", "nash", "monopoly"]
 MOST_RESPONSES = 5_000
 MOST_SEARCHED = 200_000
 """A search gives up after this many best responses, or that many times firms times levels."""
+SAME_PLACE = 1e-6
+"""Best responses go in circles if they come back to within this share of their last step."""
 SMALLEST_SHARE = 1e-12
 
 
@@ -226,8 +228,8 @@ class _Stage:
         return gains
 
     def _search(self, choices: Floats) -> Floats | None:
-        """Best responses in turn, until no firm has a better choice."""
-        sales, content = self.sales, set()
+        """Best responses in turn, until no firm has a better choice or they go in circles."""
+        sales, content, visited = self.sales, set(), choices[None].copy()
         work = self.firms * len(self.chances)
         responses = min(MOST_RESPONSES, max(MOST_SEARCHED // work, 2))
         while responses > 0:
@@ -245,4 +247,8 @@ class _Stage:
                         content.add(key)
             if not moved:
                 return choices
+            distances = np.abs(visited - choices).max(axis=1)
+            if distances.min() < SAME_PLACE * distances[-1]:
+                break
+            visited = np.vstack([visited, choices])
         return None

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 from pytest import approx
 from scipy.optimize import minimize
@@ -86,6 +86,8 @@ def test_no_firm_can_beat_nash_and_no_cartel_the_monopoly(build, competition, fo
         actions={"count": 2},
     )
     nash, monopoly = (equilibria.benchmark(market.industry, each) for each in ("nash", "monopoly"))
+    # Only a kink in demand that moves with an unseen shock can leave no pure equilibrium.
+    assume(nash or not (competition == "price" and form != "logit" and shocks))
     for firm in range(len(firms)):
         tried = np.tile(nash.choices[0], (2_000, 1))
         tried[:, firm] = np.linspace(1e-9, 6, 2_000)
@@ -95,9 +97,13 @@ def test_no_firm_can_beat_nash_and_no_cartel_the_monopoly(build, competition, fo
     assert best <= monopoly.accounts.profits.sum() + 1e-7
 
 
-def test_a_search_that_does_not_settle_says_so(build, monkeypatch):
-    monkeypatch.setattr(equilibria._Stage, "_respond", lambda self, choices, firm: not self.joint)
-    found = build(demand_shocks=[-0.123, 0.123]).solve()
+def test_a_market_with_no_pure_equilibrium_says_so(build):
+    market = build(marginal_cost=[0, 1], demand=linear(0.8, 3), demand_shocks=[-0.5, 0.5])
+    pairs = np.indices((301, 301)).reshape(2, -1).T / 100
+    first, second = mean_profits(market, pairs).T.reshape(2, 301, 301)
+    gains = np.maximum(first.max(axis=0) - first, second.max(axis=1)[:, None] - second)
+    assert gains.min() > 5e-4
+    found = market.solve()
     assert ("nash_price", "market") not in found.metrics
     assert ("monopoly_price", "market") in found.metrics
     assert "No pure equilibrium was found" in found.notes[0]
