@@ -27,6 +27,8 @@ class Terms(NamedTuple):
 
     supply: Supply
     """The offers ahead, as in a pool that pays as bid."""
+    learners: int
+    """The number of owners that learn."""
     balancing_markups: Floats
     covers: Floats
     premiums: Floats

@@ -5,12 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from marketsim.arrays import Array, Floats, Integers
-from marketsim.jit import compiled_in_place, unsigned
+from marketsim.jit import compiled_in_place, inline, signed, unsigned
 from marketsim.markets.bilateral.accounts import ACCOUNT, Terms, Venue, open_venue
 from marketsim.markets.bilateral.ahead import trade
 from marketsim.markets.bilateral.balancing import balance, cash_out
-from marketsim.markets.bilateral.rule import OUTCOMES, choose, clear, learners_in, profit_of
+from marketsim.markets.bilateral.rule import OUTCOMES, choose, clear, profit_of
 from marketsim.markets.electricity.cases import Cases
+from marketsim.markets.electricity.supply import Supply
 
 OFFERS_PER_CALL = 5_000_000
 """Python gets control this often, so that Ctrl-C is heard."""
@@ -56,7 +57,8 @@ def action_profits(terms: Terms, cases: Cases, allowed: Integers, bands: int) ->
     )
     step = OFFERS_PER_CALL // int(allowed.sum() * len(terms.supply.units)) + 1
     for start in range(0, len(cases.row), step):
-        _try_each(venue, cases, allowed, profits, start, min(start + step, len(cases.row)))
+        span = np.array([start, min(start + step, len(cases.row))])
+        _try_each(venue, cases, allowed, profits, np.zeros(allowed.max()), span)
     return profits * terms.hours
 
 
@@ -76,24 +78,59 @@ def _clear_each(venue: Venue, cases: Cases, found: Clearings, outcomes: Floats) 
             found.suppliers[case, supplier] = ledger.suppliers[supplier]
 
 
+@inline
+def _no_keener(supply: Supply, owner: int, offer: int) -> bool:
+    """Whether no unit of the owner offers more, or for less, than with the action before."""
+    for number in range(len(supply.units)):
+        unit = supply.units[number]
+        if unit.owner == owner:
+            now = signed(unit.choices) + offer
+            if (
+                supply.levels[now] < supply.levels[now - 1]
+                or supply.offered[now] > supply.offered[now - 1]
+            ):
+                return False
+    return True
+
+
+@inline
+def _try_owner(venue: Venue, situation: int, owner: int, actions: int, tried: Floats) -> None:
+    """Write what each action earns. An offer that is turned down stays so when it is raised."""
+    terms, ledger = venue
+    markups, account = len(terms.balancing_markups), ledger.owners[owner]
+    for offer in range(actions // markups):
+        first = offer * markups
+        if offer and account.ahead == 0 and _no_keener(terms.supply, owner, offer):
+            for action in range(first, first + markups):
+                tried[action] = tried[action - markups]
+            continue
+        ledger.desk.chosen[owner] = offer
+        trade(terms, ledger, situation)
+        for markup in range(markups):
+            if markup == 0 or account.late != 0:
+                ledger.markups[owner] = terms.balancing_markups[markup]
+                balance(terms, ledger, situation)
+            tried[first + markup] = account.profit
+
+
 @compiled_in_place
 def _try_each(
-    venue: Venue, cases: Cases, allowed: Integers, profits: Floats, start: int, stop: int
+    venue: Venue, cases: Cases, allowed: Integers, profits: Floats, tried: Floats, span: Integers
 ) -> None:
     terms, ledger = venue
-    for case in range(start, stop):
+    for case in range(span[0], span[1]):
         situation, row, seen = unsigned(cases.situation[case]), cases.row[case], cases.seen[case]
         for agent in range(len(allowed)):
             choose(terms, ledger, situation, agent, cases.actions[row, agent])
         for agent in range(len(allowed)):
-            supplies = agent >= learners_in(ledger)
-            for action in range(allowed[agent]):
-                choose(terms, ledger, situation, agent, action)
-                # An owner's next balancing markup meets the same trades ahead.
-                if supplies or action % len(terms.balancing_markups) == 0:
+            if agent < terms.learners:
+                _try_owner(venue, situation, agent, allowed[agent], tried)
+            else:
+                for action in range(allowed[agent]):
+                    choose(terms, ledger, situation, agent, action)
                     trade(terms, ledger, situation)
-                balanced = balance(terms, ledger, situation)
-                if supplies:
-                    cash_out(terms, ledger, situation, balanced)
-                profits[seen, agent, action] += cases.weight[case] * profit_of(ledger, agent)
+                    cash_out(terms, ledger, situation, balance(terms, ledger, situation))
+                    tried[action] = profit_of(terms, ledger, agent)
+            for action in range(allowed[agent]):
+                profits[seen, agent, action] += cases.weight[case] * tried[action]
             choose(terms, ledger, situation, agent, cases.actions[row, agent])

@@ -48,6 +48,7 @@ class BilateralMarket(FleetMarket):
         supply = pool.data.supply
         terms = Terms(
             supply,
+            self.fleet.learners,
             np.array(settings.balancing_markups or BALANCING_MARKUPS),
             np.array(settings.covers),
             np.array(settings.premiums or PREMIUMS),

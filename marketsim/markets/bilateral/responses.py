@@ -12,7 +12,7 @@ from marketsim.markets.bilateral.clearings import action_profits
 from marketsim.markets.bilateral.indices import Books
 from marketsim.markets.electricity.cases import Cases
 
-MOST_OFFERS = 300_000_000
+MOST_OFFERS = 1_000_000_000
 """Past this many, over all cases and actions, responses are tried in a sample of the cases."""
 FEWEST_PER_BAND = 25
 
@@ -50,7 +50,7 @@ def grade_responses(books: Books, roles: Sequence[Role], policies: Policies) -> 
         own = profits[:, agent, : allowed[agent]]
         forgone = own.max(axis=1, keepdims=True) - own
         gains[agent] = probabilities(policy, role.first_pair) @ forgone.ravel()
-    learners = len(roles) - len(books.suppliers)
+    learners = books.terms.learners
     sizes = np.append(
         books.mean(books.cleared.owners["profit"])[:learners], books.bills(books.cleared.suppliers)
     )

@@ -27,20 +27,14 @@ OUTCOMES = (
 
 
 @inline
-def learners_in(ledger: Ledger) -> int:
-    """The number of owners that learn."""
-    return len(ledger.desk.chosen) - 1
-
-
-@inline
 def choose(terms: Terms, ledger: Ledger, situation: int, agent: int, action: int) -> None:
     """Write one agent's action into the ledger."""
-    if agent < learners_in(ledger):
+    if agent < terms.learners:
         offer, markup = divmod(action, len(terms.balancing_markups))
         ledger.desk.chosen[agent] = offer
         ledger.markups[agent] = terms.balancing_markups[unsigned(markup)]
     else:
-        supplier, expected = unsigned(agent - learners_in(ledger)), terms.expected[situation]
+        supplier, expected = unsigned(agent - terms.learners), terms.expected[situation]
         cover, premium = divmod(action, len(terms.premiums))
         slope, cap = markup_slope(expected, terms.supply.base), terms.supply.cap
         ledger.wanted[supplier] = terms.covers[cover] * terms.forecast[situation, supplier]
@@ -48,11 +42,11 @@ def choose(terms: Terms, ledger: Ledger, situation: int, agent: int, action: int
 
 
 @inline
-def profit_of(ledger: Ledger, agent: int) -> float:
+def profit_of(terms: Terms, ledger: Ledger, agent: int) -> float:
     """In an hour of the period that was cleared last."""
-    if agent < learners_in(ledger):
+    if agent < terms.learners:
         return ledger.owners[agent].profit  # type: ignore[no-any-return]
-    return ledger.suppliers[agent - learners_in(ledger)].profit  # type: ignore[no-any-return]
+    return ledger.suppliers[agent - terms.learners].profit  # type: ignore[no-any-return]
 
 
 @inline
@@ -92,7 +86,7 @@ def settle(
         choose(terms, ledger, situation, agent, actions[agent])
     clear(terms, ledger, situation, outcomes)
     for agent in range(len(actions)):
-        rewards[agent] = profit_of(ledger, agent) * terms.hours
+        rewards[agent] = profit_of(terms, ledger, agent) * terms.hours
     move_on(terms.course, situation, shock, outcomes[0], following)
     return GO_ON
 
