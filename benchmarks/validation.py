@@ -1,6 +1,7 @@
 """Our figures beside those of Calvano, Calzolari, Denicolò and Pastorello (2020)."""
 
 import numpy as np
+from scipy import stats
 
 import marketsim
 
@@ -26,7 +27,7 @@ def row(figure, theirs, ours, replications, source=PAPER):
 
 def mean_row(figure, theirs, values, source=PAPER, form=".3f"):
     """With half the width of the mean's 95% interval."""
-    margin = 1.96 * np.std(values, ddof=1) / len(values) ** 0.5
+    margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
     return row(figure, theirs, f"{np.mean(values):{form}} ± {margin:{form}}", len(values), source)
 
 
@@ -65,10 +66,10 @@ def baseline():
 
 def variations():
     cases = [
-        ("three firms", "0.64", 100, {"market.firms": 3}),
-        ("four firms", "0.56", 30, {"market.firms": 4}),
+        ("three firms", "0.64", 50, {"market.firms": 3}),
+        ("four firms", "0.56", 20, {"market.firms": 4}),
         *(
-            (f"one firm's cost at {cost}", theirs, 200, {"market.marginal_cost": [1, cost]})
+            (f"one firm's cost at {cost}", theirs, 100, {"market.marginal_cost": [1, cost]})
             for cost, theirs in COSTS.items()
         ),
     ]

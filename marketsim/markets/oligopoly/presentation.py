@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from marketsim.figures.learning import REWARD_CURVE
-from marketsim.figures.panel import ACCENT, BENCHMARK, LEARNED, MUTED, Panel, draw_spread
+from marketsim.figures.panel import ACCENT, BENCHMARK, COLOURS, LEARNED, MUTED, Panel, draw_spread
 from marketsim.figures.view import View
 from marketsim.markets.oligopoly.metrics import METRICS
 from marketsim.markets.oligopoly.verdict import finding
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 LONGEST_CYCLE = 8
 """Longer cycles share one bar."""
+SHOWN_PERIODS = 12, 60
+"""A limit cycle is drawn twice over, within these bounds."""
 
 
 def _draw_benchmarks(view: View, axes: "Axes", metric: str, x: Any, by_firm: bool) -> None:
@@ -87,6 +89,18 @@ def _draw_cycles(view: View, axes: "Axes") -> None:
     axes.set(xlabel=f"Length of the limit cycle ({unit})", ylabel="Replications (%)")
 
 
+def _draw_limit_cycle(view: View, axes: "Axes") -> None:
+    rows, noun = view.tables["limit_cycle"], view.scenario["market"]["competition"]
+    periods = np.arange(1, 1 + np.clip(2 * rows["period"].max(), *SHOWN_PERIODS))
+    firms = rows.groupby("firm", sort=False)[noun]
+    sizes = np.geomspace(7, 3, min(len(firms), len(COLOURS)))  # so that equal choices all show
+    for (firm, choices), size in zip(firms, sizes, strict=False):
+        axes.plot(periods, np.resize(choices, len(periods)), "o-", ms=size, lw=1.1, label=firm)
+    _draw_benchmarks(view, axes, noun, periods, by_firm=True)
+    axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
+    axes.set(xlabel="Period, with exploration off", ylabel=noun.capitalize())
+
+
 PRESENTATION = Presentation(
     METRICS,
     headline=(
@@ -129,6 +143,7 @@ PRESENTATION = Presentation(
         Panel("surplus", "Who gets the surplus", _draw_surplus, ("competitive_total_surplus",)),
         Panel("price", "The price while learning", _draw_course, ("unseen_share",)),
         Panel("cycles", "How play repeats", _draw_cycles, ("cycle_length",)),
+        Panel("limit-cycle", "Final play in one replication", _draw_limit_cycle, ("limit_cycle",)),
         REWARD_CURVE,
     ),
     finding=finding,
