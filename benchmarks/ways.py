@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 import marketsim
+from marketsim.engine.replay import roll_out
 
-SEEDS, WITHIN = 7, 0.01
+SEEDS, WITHIN, LOGGED = 5, 0.01, 100_000
 LOOKS = np.unique(np.ceil(10 ** (np.arange(8 * 8) / 8))).astype(int).tolist()
 
 
@@ -20,36 +21,36 @@ class Problem(NamedTuple):
     longest: int
     learner: str | None = None
     """Its name, if there are others."""
-    rule: str = "q-learning"
+    rule: dict = {"rule": "q-learning"}
 
 
 LOST_SALES = Problem("inventory", {}, {"base_stock": 19}, 60_000_000)
 PROBLEMS = {
     "Lost sales": LOST_SALES,
-    "Lost sales, censored": LOST_SALES._replace(changes={"market.sees_lost_demand": False}),
+    "Censored": LOST_SALES._replace(changes={"market.sees_lost_demand": False}),
     "(s, S)": Problem("reorder-point", {}, {"min_max": [10, 30]}, 10_000_000),
     "Pool": Problem(
         "electricity",
         {"learner": {"rule": "fixed", "action": 0}, "market.publishes_offers": True},
         {"action": 0},
-        4_000_000,
+        1_000_000,
         "Alder Power",
-        "bandit",
+        {"rule": "bandit", "epsilon": 0.2},
     ),
     "Oligopoly": Problem(
         "calvano",
-        {"learner": {"rule": "follow", "policy": "uniform"}, "stop_when_stable": None},
+        {"learner": {"rule": "follow", "policy": "match"}, "stop_when_stable": None},
         "best-response",
         40_000_000,
         "firm 1",
     ),
 }
-LOGGED = 100_000
 
 
 def make(problem, learner, periods, seed=0):
     key = f'agents."{problem.learner}"' if problem.learner else "learner"
-    changes = problem.changes | {key: {"rule": problem.rule} | learner, "periods": periods}
+    rule = learner if "rule" in learner else problem.rule | learner
+    changes = problem.changes | {key: rule, "periods": periods}
     return marketsim.model(problem.scenario, changes, replication=seed)
 
 
@@ -96,8 +97,14 @@ def course(problem, learner, longest, best):
 def history(problem):
     """A log of the advice being followed, with a random action in a fifth of the periods."""
     model = make(problem, {"advice": problem.advice}, 1)
-    exploring = model.plan.rules[0].exploring_policy(model.simulation.learners.minds[0])
-    return model.market.replay([exploring], 99, LOGGED)
+    policies = model.simulation.policies()
+    agent = model.agent(problem.learner) if problem.learner else next(iter(model.agents))
+    policies[agent.number] = agent.rule.exploring_policy(agent.mind)
+    played = roll_out(model.market, policies, LOGGED, 99)
+    seen, chosen = played.observations[:, agent.number], played.actions[:, agent.number]
+    log = model.market.observations(agent.number).iloc[seen]
+    role = model.market.roles[agent.number]
+    return log.assign(action=role.label(seen, chosen), reward=played.rewards[:, agent.number])
 
 
 def ways(problem):
@@ -106,10 +113,8 @@ def ways(problem):
     yield "Trial and error", {}, 1
     yield "Advice", told, 1
     yield "Advice, exploring within 1", told | {"explore_within": 1}, 1
-    if problem.learner:
-        yield "Watching rivals", {"observe": True}, 1
-    elif not problem.changes:
-        yield f"Watching a log of {LOGGED:,} periods", {"observe": history(problem)}, 1
+    if "market.sees_lost_demand" not in problem.changes:
+        yield "Watching a log", {"observe": history(problem)}, 1
     yield "Deducing actions", {"deduce": "actions"}, 5
     yield "Deducing actions, with advice", told | {"deduce": "actions"}, 5
     if not problem.learner:
@@ -119,7 +124,7 @@ def ways(problem):
 
 
 def best_response(problem):
-    model = make(problem, {"deduce": "actions", "step_size": "1 / n"}, problem.longest // 10)
+    model = make(problem, {"induce": "model", "epsilon": 1}, 100_000)
     model.run_model()
     assert gap(model, problem) < WITHIN / 10
     return final_policy(model, problem)
@@ -130,24 +135,14 @@ def spell(number):
 
 
 def table():
-    rows = []
+    """Each cell is periods / regret."""
+    rows = {}
     for name, problem in PROBLEMS.items():
         best = best_response(problem) if problem.learner else None
         for way, learner, shorter in ways(problem):
             longest = problem.longest // shorter
-            try:
-                periods, paid = course(problem, learner, longest, best)
-            except marketsim.InputError as refusal:
-                print(name, way, refusal)
-                continue
+            periods, paid = course(problem, learner, longest, best)
             reached = np.isfinite(periods)
-            rows.append(
-                {
-                    "Problem": name,
-                    "Way": way,
-                    "Periods": spell(periods) if reached else f"not in {longest:,}",
-                    "Regret": spell(paid) if reached else "",
-                }
-            )
-            print(rows[-1], flush=True)
-    return rows
+            cell = f"{spell(periods)} / {spell(paid)}" if reached else f"not in {longest:,}"
+            rows.setdefault(way, {"Way": way} | dict.fromkeys(PROBLEMS, ""))[name] = cell
+    return list(rows.values())

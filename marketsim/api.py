@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -146,7 +147,12 @@ def _conduct(
         progress=sys.stderr.isatty() if progress is None else progress,
         decorate=write_report,
     )
-    return _shown(conduct(open_source(scenario, changes), request))
+    results = _shown(conduct(open_source(scenario, changes), request))
+    if failed := len(results.failures):
+        first = results.failures["error"].iloc[0]
+        said = f"Replications failed, {failed:,} in all, and are left out. See `failures`. {first}"
+        warnings.warn(said, RuntimeWarning, stacklevel=3)
+    return results
 
 
 def _shown(results: stored.Results) -> Results:

@@ -8,6 +8,8 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from marketsim.arrays import Floats, Integers, Record
 from marketsim.engine.dynamics import ENDED, Dynamics
 from marketsim.engine.world import World
@@ -48,6 +50,12 @@ def stage_start(world: World, memory: Memory, me: Record, ahead: int) -> int:
     return signed(me.first_row) + step * (signed(me.row_count) // horizon) if step < horizon else -1
 
 
+@inline
+def ruled_out(memory: Memory, pair: int) -> bool:
+    """Whether the agent never plays the pair, and so has no value of it to update."""
+    return memory.values[pair] == -np.inf  # type: ignore[no-any-return]
+
+
 @cache
 def reflector(
     dynamics: Dynamics,
@@ -72,10 +80,10 @@ def reflector(
         now: int,
     ) -> None:
         """Learn from an action in a row, which led to the observation `onward`, or -1 to an end."""
-        pair, start = (
-            unsigned(memory.rows[number].first + position),
-            stage_start(world, memory, me, 1),
-        )
+        pair = unsigned(memory.rows[number].first + position)
+        if ruled_out(memory, pair):
+            return
+        start = stage_start(world, memory, me, 1)
         next_row, next_pair, weight = unsigned(number), pair, 0.0
         if onward >= 0 and start >= 0:
             next_row, weight = unsigned(start + onward), me.discount
@@ -89,14 +97,12 @@ def reflector(
         data: Any, world: World, memory: Memory, mine: Reflection, agent: int, number: int, now: int
     ) -> None:
         me, state, actions = memory.agents[agent], mine.state, mine.actions
-        drawn, limit = (
-            lottery(data, world.state, world.actions),
-            sight(data, world.state, world.actions),
-        )
+        drawn = lottery(data, world.state, world.actions)
+        limit = sight(data, world.state, world.actions)
         shock, first = min(world.control[0].shock, limit), signed(memory.rows[number].first)
         for position in range(signed(memory.rows[number].count)):
             actions[agent] = position
-            if first + position == signed(me.pair) or memory.values[first + position] < -1e300:
+            if first + position == signed(me.pair) or ruled_out(memory, first + position):
                 continue
             # Asking instead whether this shock was seen in full would favour low shocks.
             if lottery(data, state, actions) != drawn or sight(data, state, actions) > limit:
@@ -130,17 +136,8 @@ def reflector(
                 seen = signed(observe(data, world.state, other))
                 onward = -1 if ended else signed(observe(data, world.following, other))
                 if seen >= 0 and (ended or onward >= 0):
-                    number = signed(me.first_row) + seen
-                    suppose(
-                        world,
-                        memory,
-                        me,
-                        number,
-                        world.actions[other],
-                        world.rewards[other],
-                        onward,
-                        now,
-                    )
+                    number, action = signed(me.first_row) + seen, world.actions[other]
+                    suppose(world, memory, me, number, action, world.rewards[other], onward, now)
 
     @inline
     def count(data: Any, world: World, mine: Reflection) -> None:
@@ -177,6 +174,8 @@ def reader(behaviours: tuple[Behaviour, ...]) -> Compiled[[Memory, int, Transiti
         for line in range(len(log.rows)):
             number = me.first_row + unsigned(log.rows[line])
             pair = unsigned(memory.rows[me.first_row].first + log.pairs[line])
+            if ruled_out(memory, pair):
+                continue
             next_row, next_pair, weight = number, pair, 0.0
             if log.next_rows[line] >= 0:
                 next_row, weight = me.first_row + unsigned(log.next_rows[line]), me.discount

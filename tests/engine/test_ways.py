@@ -116,6 +116,15 @@ def test_a_log_teaches_as_living_it_would():
     np.testing.assert_allclose(read[values.index], values)
 
 
+def test_what_others_did_beyond_the_guard_rails_is_passed_over():
+    log = [{"stock": 0, "due_in_1": 0, "position": 0, "order": 4, "cost": 45}] * 3
+    model = shop({"observe": log, "forbidden": [4], "step_size": 0.5}, discount=0.9)
+    assert not np.isnan(model.simulation.memory.values).any()
+    watcher = {"rule": "bandit", "observe": True, "advice": 5, "forbidden": [10]}
+    model = cournot(watcher, {"firm 2": {"rule": "fixed", "action": 10}})
+    assert not np.isnan(model.simulation.memory.values).any()
+
+
 def cournot(learner, agents=None):
     changes = {"learner": learner, "agents": agents or {}, "periods": 2_000}
     model = marketsim.model("cournot", changes)

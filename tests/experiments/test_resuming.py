@@ -169,7 +169,8 @@ def test_a_failed_replication_is_reported_and_the_rest_go_on(machine, watch, ass
             raise ZeroDivisionError("by accident")
 
     watch(fail)
-    results = marketsim.run(machine, SWEEP, out="out")
+    with pytest.warns(RuntimeWarning, match="Replications failed, 1 in all.*by accident"):
+        results = marketsim.run(machine, SWEEP, out="out")
     (failure,) = results.failures.to_dict("records")
     assert (failure["learner.epsilon"], failure["replication"], failure["seed"]) == (0.3, 2, 3)
     assert failure["error"] == "ZeroDivisionError: by accident"
