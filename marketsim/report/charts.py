@@ -28,7 +28,8 @@ class Picture(NamedTuple):
 def own_charts(study: Study, place: Place) -> list[Chart]:
     """The market's own figures of one place."""
     view = study.view(place)
-    return [panel.of(view) for panel in study.presentation.panels if panel.suits(view)]
+    panels = study.presentation_of(view.scenario).panels
+    return [panel.of(view) for panel in panels if panel.suits(view)]
 
 
 def overlays(study: Study) -> list[Chart]:

@@ -73,7 +73,7 @@ def own_finding(study: Study, place: Place) -> str:
 def _words(study: Study, view: View) -> str:
     """A fault in the market's finding must not cost the results."""
     try:
-        return study.presentation.finding(view)
+        return study.presentation_of(view.scenario).finding(view)
     except Exception as error:
         warnings.warn(f"The finding could not be put into words: {error!r}", stacklevel=2)
         return ""

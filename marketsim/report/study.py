@@ -1,7 +1,7 @@
 """Results arranged for reading: what is compared with what, and which metrics matter."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -13,6 +13,8 @@ from marketsim.engine.findings import MARKET
 from marketsim.experiments.cells import BASELINE
 from marketsim.experiments.results import Frames, Results
 from marketsim.figures.view import Metric, View
+from marketsim.markets import MARKETS
+from marketsim.markets.presentation import Presentation
 from marketsim.report.spelling import NOISE, UNKNOWN, Estimate, counted, spell_keys
 
 MOST_DETAILED, MOST_DETAILED_PARTS = 3, 8
@@ -64,8 +66,16 @@ class Study:
             for cell in results.cells
             for part in cell["parts"] or [None]
         ]
+        self._first = results.cells[0]["scenario"]
         self._views: dict[Place, View] = {}
         self._metrics: dict[str, Metric] = {}
+
+    def presentation_of(self, scenario: Mapping[str, Any]) -> Presentation:
+        """That of one cell's market, since a case may put another kind in its place."""
+        kind, first = (each["market"].get("kind") for each in (scenario, self._first))
+        return (
+            MARKETS[kind].presentation if kind != first and kind in MARKETS else self.presentation
+        )
 
     def metric(self, name: str) -> Metric:
         if name not in self._metrics:

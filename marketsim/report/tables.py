@@ -118,7 +118,8 @@ def subjects_table(study: Study, place: Place, most_rows: int) -> Table:
     """A row for each agent, bus or stage. The largest by the first column come first."""
     summary = study.rows("summary", place)
     found = _estimates(summary[summary["subject"] != MARKET], "subject")
-    metrics = [name for name in study.presentation.by_subject if name in found] or list(found)
+    wanted = study.presentation_of(place.cell["scenario"]).by_subject
+    metrics = [name for name in wanted if name in found] or list(found)
     subjects = list(dict.fromkeys(subject for name in metrics for subject in found[name]))
     if len(subjects) > most_rows:
         first = found[metrics[0]]
