@@ -46,12 +46,15 @@ def look_up(
     table: Floats, actions: Integers, profile: int, level: int, rewards: Floats, outcomes: Floats
 ) -> None:
     """A `pay` whose table holds the rewards and then the outcomes, by level and profile."""
+    layer, row = unsigned(level), unsigned(profile)
+    if len(rewards) == len(outcomes) == 2:  # a duopoly's loops would cost more than their work
+        rewards[0], rewards[1] = table[layer, row, 0], table[layer, row, 1]
+        outcomes[0], outcomes[1] = table[layer, row, 2], table[layer, row, 3]
+        return
     for agent in range(len(rewards)):
-        rewards[agent] = table[unsigned(level), unsigned(profile), agent]
+        rewards[agent] = table[layer, row, agent]
     for outcome in range(len(outcomes)):
-        outcomes[outcome] = table[
-            unsigned(level), unsigned(profile), unsigned(len(rewards) + outcome)
-        ]
+        outcomes[outcome] = table[layer, row, unsigned(len(rewards) + outcome)]
 
 
 @cache
@@ -75,8 +78,11 @@ def repeated(pay: Callable[..., None]) -> Dynamics:
             profile = places[here, STANDING] + moves * rounds.strides[mover]
         else:
             profile = 0
-            for agent in range(len(actions)):
-                profile += actions[agent] * rounds.strides[agent]
+            if len(actions) == 2:
+                profile = actions[0] * rounds.strides[0] + actions[1]
+            else:
+                for agent in range(len(actions)):
+                    profile += actions[agent] * rounds.strides[agent]
             moves = profile if rounds.remembers else 0
         following[0] = places[here, CARRIED] + shock * rounds.level_stride + moves
         level = places[here, LEVEL] if rounds.level_stride else shock
