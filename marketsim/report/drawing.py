@@ -52,9 +52,11 @@ def draw_lines(
     """Along the first key, with a line for each value of any second."""
     metric, across = study.metric(name), keys[0]
     series = study.levels[keys[1]] if len(keys) > 1 else [None]
-    for colour, level in zip(COLOURS, series, strict=False):
-        own = [place for place in places if level is None or place.keys.get(keys[1]) == level]
-        own.sort(key=lambda place: place.keys[across])
+    ordered = sorted(places, key=lambda place: place.keys[across])
+    lines = [
+        [p for p in ordered if level is None or p.keys.get(keys[1]) == level] for level in series
+    ]
+    for colour, level, own in zip(COLOURS, series, lines, strict=False):
         x = [place.keys[across] for place in own]
         mean, low, high = _scaled(metric, [place.estimate(name) for place in own])
         spread = bool((high > low).any())
@@ -63,9 +65,11 @@ def draw_lines(
         marker = "o" if len(x) <= MOST_BARS else None
         axes.plot(x, mean, color=colour, marker=marker, label=label if level is None else level)
     for dashes, other in zip(DASHES, benchmarks_of(name, study.known), strict=False):
-        if len(series) == 1:
-            mean = _scaled(metric, [place.estimate(other) for place in own])[0]
-            axes.plot(x, mean, dashes, color=BENCHMARK, lw=1.2, label=study.metric(other).label)
+        means = [_scaled(metric, [place.estimate(other) for place in own])[0] for own in lines]
+        axes.plot([], [], dashes, color=BENCHMARK, lw=1.2, label=study.metric(other).label)
+        shared = all(np.allclose(mean, means[0], equal_nan=True) for mean in means)
+        for colour, mean in zip([BENCHMARK] if shared else COLOURS, means, strict=False):
+            axes.plot(x, mean, dashes, color=colour, lw=1.2)
     if _is_geometric(study.levels[across]):
         axes.set_xscale("log")
     elif len(study.levels[across]) <= 6 and all(v % 1 == 0 for v in study.levels[across]):

@@ -79,6 +79,8 @@ def _blocks(study: Study, width: int) -> Iterator[RenderableType]:
     yield _text(sentences.describe_run(study), "dim")
     if finding := sentences.finding(study):
         yield from ("", _text(finding))
+    if set(study.levels) == {"case"} and study.compared:
+        yield from ("", _text(f"In the baseline: {sentences.own_finding(study, study.places[0])}"))
     tables = main_tables(study, MOST_SUBJECTS if len(study.places) == 1 else MOST_CELLS)
     for table in tables:
         yield ""
