@@ -1,7 +1,7 @@
 """Make a delicatessen's sales export and its table of products. Run it to write both files.
 
 Demand is drawn with a weekly pattern and served under a lean rule of thumb, so that the export
-holds sales, which stop when the shelf is empty. The shop is shut on Sundays.
+holds sales, which stop when the shelf is empty. On Sundays the shop is shut, and orders nothing.
 """
 
 from pathlib import Path
@@ -34,7 +34,7 @@ def trade(product, rng):
     stock, due, rows = product.order_up_to, [0] * product.lead_time, []
     for date in DATES:
         position, order = stock + sum(due), 0
-        if position <= product.reorder_point:
+        if position <= product.reorder_point and WEEK[date.weekday()]:
             order = -((position - product.order_up_to) // product.case_pack) * product.case_pack
         stock, due = stock + due[0], [*due[1:], order]
         if mean := product.demand * WEEK[date.weekday()]:

@@ -19,6 +19,8 @@ BLOCKS = 10
 """Costs of neighbouring periods are linked through stock, so intervals rest on this many means."""
 STUDENT = 2.262
 """The 97.5% point of Student's t, for `BLOCKS` - 1 degrees of freedom."""
+SHIFT = 0.2
+"""A note says so when mean demand moves by this share between the parts, and not by chance."""
 FITTED, CURRENT, BASE_STOCK, MIN_MAX = (
     "fitted optimum",
     "current rule",
@@ -66,6 +68,8 @@ def back_test(whole: Fitting, lot_size: float, *, by_period: bool) -> Findings:
         flows[..., COST] -= model.problem.shortage_cost * flows[..., SHORT]
     levels = np.array([(np.nan, np.nan), *rules.values()]) * lot_size
     found = _scores(list(policies), levels, flows, paths[:, split:].mean(), lot_size)
+    opened = ~sales.closed
+    found.notes += _shift(*np.split(paths[0, opened], [opened[:split].sum()]))
     if by_period:
         when = np.arange(split, len(sales)) + 1 if sales.dates is None else sales.dates[split:]
         costs = dict(zip(policies, flows[..., COST], strict=True))
@@ -76,6 +80,18 @@ def back_test(whole: Fitting, lot_size: float, *, by_period: bool) -> Findings:
             "about one period's demand. That tends to flatter them."
         )
     return found
+
+
+def _shift(earlier: Integers, later: Integers) -> list[str]:
+    change = later.mean() - earlier.mean()
+    error = np.sqrt(earlier.var() / len(earlier) + later.var() / len(later))
+    if abs(change) <= max(SHIFT * earlier.mean(), 4 * error):
+        return []
+    return [
+        f"Demand in the held-out periods was over {SHIFT:.0%} {'above' if change > 0 else 'below'} "
+        "that before, and the model knows no trend. If the change will last, give only the recent "
+        "history."
+    ]
 
 
 def _mean_flows(model: InventoryModel, policy: Integers, paths: Integers) -> Floats:

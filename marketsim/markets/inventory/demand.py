@@ -66,7 +66,9 @@ class Observed:
 
     def _lots(self, lot_size: float) -> Integers:
         check_lots(self.sales.units.max() / lot_size)
-        return np.rint(self.sales.units / lot_size).astype(np.int64)
+        # Ties go up and down in turn. To the even number, they would pile up on every other lot.
+        nudges = 1e-9 * (-1) ** np.arange(len(self.sales))
+        return np.rint(self.sales.units / lot_size + nudges).astype(np.int64)
 
     def masses(self, lot_size: float) -> Floats:
         """The share of open periods with each demand, by Kaplan-Meier if any sold out."""

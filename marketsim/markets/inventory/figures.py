@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from marketsim.figures.learning import GAP_CURVE
-from marketsim.figures.panel import ACCENT, BENCHMARK, COLOURS, LEARNED, MUTED, Panel
+from marketsim.figures.panel import ACCENT, BENCHMARK, COLOURS, LEARNED, Panel
 from marketsim.figures.view import View, spell_number
 from marketsim.markets.inventory.back_test import BASE_STOCK, CURRENT, FITTED, MIN_MAX
 from marketsim.markets.inventory.weekdays import WEEKDAYS
@@ -14,7 +14,7 @@ from marketsim.markets.inventory.weekdays import WEEKDAYS
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-POLICY_COLOURS = {FITTED: LEARNED, CURRENT: ACCENT, BASE_STOCK: MUTED, MIN_MAX: COLOURS[2]}
+POLICY_COLOURS = {FITTED: LEARNED, CURRENT: ACCENT, BASE_STOCK: COLOURS[2], MIN_MAX: COLOURS[3]}
 RARE = 1e-4
 """States with a smaller share of periods set no axis."""
 MOST_MAPPED = 22
@@ -44,12 +44,36 @@ def _draw_policy(view: View, axes: "Axes") -> None:
     if len(parts) == 2 and "weekday" not in table and usual[parts].nunique().max() <= MOST_MAPPED:
         _map_orders(axes, usual, *map(str, parts))
         return
-    if len(parts) > 1:
-        _scatter_orders(axes, usual, level)
-    else:
-        shown = table[table[level].between(min(usual[level].min(), 0), usual[level].max())]
-        _trace_orders(axes, shown, level)
+    if len(parts) == 1:
+        usual = table[table[level].between(min(usual[level].min(), 0), usual[level].max())]
+    if "weekday" in usual:
+        usual = _side_by_side(axes, usual, level)
+    (_trace_orders if len(parts) == 1 else _scatter_orders)(axes, usual, level)
     axes.set(xlabel=_axis_label(level), ylabel="Order (units)")
+
+
+def _side_by_side(axes: "Axes", table: pd.DataFrame, level: str) -> pd.DataFrame:
+    """Each day with orders gets a stretch of the axis, to which its levels are moved."""
+    from matplotlib.ticker import MaxNLocator
+
+    most = table.groupby("weekday", observed=True)["optimal"].max()
+    days = [day for day in WEEKDAYS if most.get(day, 0) > 0 or (day in most and not most.any())]
+    low, high = table[level].min(), table[level].max()
+    span = (high - low) or 1
+    starts = {day: 1.2 * span * place - low for place, day in enumerate(days)}
+    marks = MaxNLocator(max(12 // len(days), 3), steps=[1, 2, 5, 10]).tick_values(low, low + span)
+    ticks = [mark for mark in marks if low <= mark <= high]
+    for day, start in starts.items():
+        edges = start + low - 0.06 * span, start + low + 1.06 * span
+        axes.axvspan(*edges, color="#f3f3f3", lw=0, zorder=0)
+        place = start + low + span / 2
+        axes.text(place, 0.98, day[:3], ha="center", va="top", transform=axes.get_xaxis_transform())
+    places = [start + tick for start in starts.values() for tick in ticks]
+    labels = [f"{t / 1e3:g}k" if abs(t) >= 1e3 else f"{t:g}" for t in ticks]
+    axes.set_xticks(places, labels * len(days), fontsize=7.5)
+    axes.margins(x=0.005, y=0.1)
+    shown = table[table["weekday"].isin(days)]
+    return shown.assign(**{level: shown[level] + shown["weekday"].astype(str).map(starts)})
 
 
 def _axis_label(column: str) -> str:
@@ -61,19 +85,19 @@ def _axis_label(column: str) -> str:
 
 
 def _trace_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
-    lines = [("Optimal", BENCHMARK, LEARNED, table)]
+    days = [table]
     if "weekday" in table:
-        days = ((day, table[table["weekday"] == day]) for day in WEEKDAYS)
-        lines = [(day[:3], c, c, rows) for (day, rows), c in zip(days, COLOURS, strict=False)]
-        lines = [line for line in lines if line[3]["optimal"].any()] or lines
-    for label, line, dots, rows in lines:
-        axes.plot(rows[level], rows["optimal"], color=line, drawstyle="steps-mid", label=label)
-        if "learned" in rows:
-            met = rows[rows["share"] >= RARE]
-            axes.scatter(met[level], met["learned"], _areas(met, table), dots, lw=0, zorder=3)
+        days = [rows for _, rows in table.groupby("weekday", observed=True)]
+    for rows in days:
+        label = "Optimal" if rows is days[0] else None
+        axes.plot(
+            rows[level], rows["optimal"], color=BENCHMARK, ds="steps-mid", lw=1.3, label=label
+        )
     if "learned" in table:
-        colour = MUTED if "weekday" in table else LEARNED
-        axes.scatter([], [], 25, colour, lw=0, label="Learned")
+        met = table[table["share"] >= min(RARE, table["share"].max())]
+        areas = _areas(met, table) / len(days) ** 0.5
+        axes.scatter(met[level], met["learned"], areas, LEARNED, lw=0, zorder=3)
+        axes.scatter([], [], 25, LEARNED, lw=0, label="Learned, larger where commoner")
 
 
 def _areas(rows: pd.DataFrame, table: pd.DataFrame) -> "pd.Series[float]":
@@ -89,7 +113,7 @@ def _scatter_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
         if name in table:
             dots = table.groupby([level, name], as_index=False)[["share"]].sum()
             label = f"{name.capitalize()}, larger where commoner"
-            areas = size * _areas(dots, dots)
+            areas = size * _areas(dots, dots) / (4 if "weekday" in table else 1)
             axes.scatter(dots[level], dots[name], areas, fc=face, ec=edge, lw=0.8, label=label)
 
 
@@ -114,10 +138,17 @@ def _map_orders(axes: "Axes", table: pd.DataFrame, across: str, up: str) -> None
         axes.plot([], [], "s", color=ACCENT, label="Learned, where it differs")
 
 
+def _rule_label(name: str, point: float, top: float) -> str:
+    levels = f"\nat {point:,.10g}, up to {top:,.10g}"
+    if name == BASE_STOCK:
+        levels = f"\nup to {top:,.10g}"
+    return name[0].upper() + name[1:] + levels * (name != FITTED)
+
+
 def _draw_back_test(view: View, axes: "Axes") -> None:
     rows = view.tables["back_test"][::-1]
     bars = axes.barh(
-        [name[0].upper() + name[1:] for name in rows["policy"]],
+        list(map(_rule_label, rows["policy"], rows["reorder_point"], rows["order_up_to"])),
         rows["cost"],
         0.6,
         color=[POLICY_COLOURS[name] for name in rows["policy"]],
@@ -125,7 +156,7 @@ def _draw_back_test(view: View, axes: "Axes") -> None:
     filled = (f", fills {rate:.1%}" * bool(rate >= 0) for rate in rows["fill_rate"])
     labels = [spell_number(cost) + text for cost, text in zip(rows["cost"], filled, strict=True)]
     axes.bar_label(bars, labels, padding=4)
-    axes.margins(x=0.28)
+    axes.margins(x=0.4)
     shortage = ", without shortage" * view.has("implied_shortage_cost")
     axes.set(xlabel=f"Cost per held-out period{shortage}")
 
@@ -157,17 +188,15 @@ def _draw_replay(view: View, axes: "Axes") -> None:
     rows = last("optimal_replay")
     width = 0.7 * (rows.index[-1] - rows.index[0]) / max(len(rows) - 1, 1)
     axes.bar(rows.index, rows["demand"], width, color="#d5d5d5", label="Demand")
-    for name, label, colour in (
-        ("optimal_replay", "optimal", BENCHMARK),
-        ("replay", "learned", LEARNED),
+    for name, label, colour, line in (
+        ("optimal_replay", "Optimal policy", BENCHMARK, "-"),
+        ("replay", "Learned policy", LEARNED, "--"),
     ):
         if name in view.tables:
             own = last(name)
-            axes.plot(
-                own["held"] - own["short"], color=colour, lw=1.3, label=f"Left or short, {label}"
-            )
+            axes.plot(own["held"] - own["short"], color=colour, ls=line, lw=1.3, label=label)
     _label_time(axes, rows.index)
-    axes.set(ylabel="Units")
+    axes.set(ylabel="Units; below 0, short")
 
 
 PANELS = (

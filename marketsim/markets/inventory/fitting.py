@@ -25,12 +25,14 @@ from marketsim.markets.inventory.weekdays import WEEKDAYS
 Model = TypeVar("Model", bound=InventoryModel)
 
 MOST_SINGLE_UNITS = 250
-FEWEST_LOTS = 4
-"""Mean demand per period stays between these, if the lot size is left to the market."""
+"""With a higher mean demand per period, the market counts in lots."""
+FEWEST_SINGLE_UNITS, FEWEST_LOTS = 4, 2
+"""Mean demand keeps this many lots: at the first step up from single units, and at later ones."""
 SMALL = Size(states=20_000, pairs=100_000, work=20_000_000)
+QUICK = Size(states=500_000, pairs=15_000_000, work=300_000_000)
 LARGE = Size(states=3_000_000, pairs=40_000_000, work=1_000_000_000)
-"""Lots grow until the model is small, or is at most large and would lose the shape of demand."""
-LOTS_IN_DEVIATION = 3
+FINE, FAIR = 3, 1.5
+"""Lots in a standard deviation of demand. Rounding then adds 1% and 4% to its variance."""
 CAPPED_FROM = 100_000
 """With more states, each order has a bound of its own, besides that on the position."""
 WIDENINGS = 16
@@ -41,8 +43,10 @@ PRICE_STEPS = 12
 class Fitting:
     """One product, with an estimate or a statement of its demand."""
 
-    def __init__(self, terms: Terms, demand: Demand, objective: Objective) -> None:
-        self.terms, self.demand, self.objective = terms, demand, objective
+    def __init__(
+        self, terms: Terms, demand: Demand, objective: Objective, notes: tuple[str, ...] = ()
+    ) -> None:
+        self.terms, self.demand, self.objective, self.notes = terms, demand, objective, notes
         self._guesses: dict[float, Layout] = {}
         self.weekly = demand.weekly or terms.order_days is not None
         sales = demand.sales
@@ -106,7 +110,7 @@ class Fitting:
         pack, mean = self.terms.case_pack, self.demand.mean
         whole = self.demand.whole and _is_whole(pack or 1)
         finest = 1 if whole or not mean else max(min(mean / 20, 1), 1e-6)
-        rounds = (float(f"{digit}e{power}") for power in count(-6) for digit in (1, 2, 5))
+        rounds = (float(f"{digit}e{power}") for power in count(-6) for digit in (1, 2, 3, 5))
         if pack:
             parts = (float(f"{pack / n:.12g}") for n in range(1000, 1, -1))
             yield from (p for p in parts if p >= finest / 2 and _is_whole(p if whole else p * 1e3))
@@ -114,12 +118,16 @@ class Fitting:
         yield from (size for size in rounds if size > finest / 2)
 
     def lot_size(self) -> float:
-        """The user's, or else the finest with which the model stays quick to solve and learn."""
+        """The user's, or else the finest with which the model stays quick to solve and learn.
+
+        The more that the next coarser lot would blur demand, the larger a model is borne.
+        """
         if self.terms.lot_size:
             return self.terms.lot_size
         mean, finest = self.demand.mean, next(self._lot_sizes())
         for lot, coarser in pairwise(self._lot_sizes()):
-            if coarser * FEWEST_LOTS > mean or coarser > (self.terms.capacity or math.inf):
+            fewest = FEWEST_SINGLE_UNITS if lot == finest else FEWEST_LOTS
+            if coarser * fewest > mean or coarser > (self.terms.capacity or math.inf):
                 break
             if lot == finest and mean > MOST_SINGLE_UNITS * lot:
                 continue
@@ -127,10 +135,19 @@ class Fitting:
                 layout = self._guess(lot)
             except TooLargeError:
                 continue
-            exact = lot == finest or coarser * LOTS_IN_DEVIATION > lot * layout.problem.deviation
-            if all(np.less_equal(layout.size, LARGE if exact else SMALL)):
+            spread = lot * layout.problem.deviation / coarser
+            losses = (lot == finest) + (spread < FINE) + (spread < FAIR)
+            if all(np.less_equal(layout.size, (SMALL, QUICK, LARGE)[min(losses, 2)])):
                 break
         return lot
+
+    def is_quick(self) -> bool:
+        """Whether the model is quick to solve with the user's lot size, or else the finest."""
+        try:
+            size = self._guess(self.terms.lot_size or next(self._lot_sizes())).size
+        except TooLargeError:
+            return False
+        return all(np.less_equal(size, QUICK))
 
     def _guess(self, lot_size: float) -> Layout:
         if lot_size not in self._guesses:

@@ -19,7 +19,8 @@ from marketsim.markets.inventory.fitting import Fitting
 from marketsim.markets.inventory.layout import Layout
 from marketsim.markets.inventory.model import InventoryModel
 from marketsim.markets.inventory.playing import COST, Ledger
-from marketsim.markets.inventory.today import day_today, position_today, state_today
+from marketsim.markets.inventory.today import day_today, note_today, position_today, state_today
+from marketsim.markets.inventory.weekdays import WEEKDAYS
 
 ORDERS = pd.Index(
     (
@@ -118,7 +119,14 @@ class InventoryMarket(InventoryModel):
         return pd.DataFrame(values, columns=ORDERS)
 
     def _notes(self) -> list[str]:
-        problem, terms, notes = self.problem, self.terms, []
+        problem, terms = self.problem, self.terms
+        notes = [*note_today(terms, self.demand, problem), *self.fitting.notes]
+        shut = np.flatnonzero(problem.masses[:, 0] == 1) if problem.mean else []
+        if problem.weekly and not terms.order_days and len(shut):
+            notes.append(
+                f"There is no demand on {' or '.join(WEEKDAYS[day] for day in shut)}, but orders "
+                "may be placed then. If they cannot, give `order_days`."
+            )
         if problem.lot_size != 1:
             notes.append(
                 f"Demand, stock and orders are counted in lots of {problem.lot_size:g} units. "

@@ -27,10 +27,9 @@ METRICS = {
     "back_test_periods": Metric("Periods held out", "The back-test's length.", style="count"),
     "current_cost": Metric("Current rule's cost", "Exact, and measured as the optimal cost is."),
     "replayed_cost": Metric(
-        "Cost on the history",
+        "Replayed cost",
         "The mean when the whole history is replayed in order from empty stock. The policy was "
         "fitted to the same periods, so the back-test is the fairer guide to the future.",
-        "per period",
     ),
     "cost_without_shortage": Metric(
         "Cost without shortage", "Ordering, holding and waste, in the long run.", "per period"
@@ -79,7 +78,7 @@ def _back_test(view: View) -> str:
     unclear = [name for m, name in rivals.items() if rows[m]["ci_low"] < 0 < rows[m]["ci_high"]]
     return (
         f"In a back-test on the last {view.mean('back_test_periods'):,.0f} periods, the policy "
-        f"fitted to the earlier ones cost {score('back_test_cost')} a period, against "
+        f"fitted to the earlier ones had a mean cost of {score('back_test_cost')}, against "
         f"{_listed([f'{score(metric)} for {name}' for metric, name in rivals.items()])}."
     ) + f" The difference from {_listed(unclear)} could be chance." * bool(unclear)
 
@@ -92,15 +91,34 @@ def _optimum(view: View) -> str:
             f"The optimum fills {view.mean(f'{prefix}fill_rate'):.2%} of demand, and without "
             f"shortage it costs {spell_number(view.mean(f'{prefix}cost_without_shortage'))}."
         )
+    if view.has("current_cost") and not view.has("back_test_cost"):
+        sentences.append(f"The current rule costs {spell_number(view.mean('current_cost'))}.")
+    when = "whenever stock on hand and on order is {:,.10g} or less"
     if view.has(f"{prefix}order_up_to"):
         sentences.append(
-            f"The optimum orders up to {view.mean(f'{prefix}order_up_to'):,.10g} whenever stock on "
-            f"hand and on order is {view.mean(f'{prefix}reorder_point'):,.10g} or less."
+            f"The optimum orders up to {view.mean(f'{prefix}order_up_to'):,.10g} "
+            f"{when.format(view.mean(f'{prefix}reorder_point'))}."
         )
+    elif threshold := _threshold(view):
+        point, *sizes = threshold
+        amounts = " to ".join(f"{size:,.10g}" for size in dict.fromkeys(sizes))
+        sentences.append(f"The optimum orders {amounts} units {when.format(point)}.")
     if view.has("order_today"):
         units = view.mean("order_today")
         sentences.append(f"Today, order {f'{units:,.10g}' if units else 'nothing'}.")
     return " ".join(sentences)
+
+
+def _threshold(view: View) -> tuple[float, float, float] | None:
+    """The reorder point and the range of orders, if the optimum sometimes waits and has one."""
+    table = view.tables["optimal_policy"].dropna(axis=1, how="all")
+    if {"weekday", "periods_since_review", "stage"} & set(table):
+        return None
+    usual = table[table["occupancy"] > 0]
+    levels, orders = usual["position" if "position" in usual else "stock"], usual["order"]
+    if not levels[orders > 0].max() < levels[orders == 0].min():
+        return None
+    return levels[orders > 0].max(), orders[orders > 0].min(), orders.max()
 
 
 def _totals(view: View) -> str:
@@ -111,10 +129,20 @@ def _totals(view: View) -> str:
         # Every total covers the same products.
         tested = means.dropna(subset="back_test_cost")
         rivals = [m for m in RIVALS if m in tested and tested[m].notna().all()]
+        rows = view.tables["back_test"]
+        weights = rows["part"].astype(str).map(means["mean_demand"])
+        filled = (rows["fill_rate"] * weights).groupby(rows["policy"].map(METRIC_OF)).sum()
+
+        def score(metric: str) -> str:
+            """Costs without shortage cannot be compared unless their fill rates are."""
+            rate = filled[metric] / (tested["mean_demand"].sum() or 1)
+            targeted = "implied_shortage_cost" in means
+            return spell_number(tested[metric].sum()) + f" at a fill rate of {rate:.1%}" * targeted
+
         sentences.append(
             f"In a back-test of {len(tested):,} products, the policies fitted to earlier periods "
-            f"cost {spell_number(tested['back_test_cost'].sum())} a period in all, against "
-            f"{_listed([f'{spell_number(tested[m].sum())} for {RIVALS[m]}' for m in rivals])}."
+            f"had a total cost per period of {score('back_test_cost')}, against "
+            f"{_listed([f'{score(metric)} for {RIVALS[metric]}' for metric in rivals])}."
         )
     learned = (
         f", and the final ones {spell_number(means['policy_cost'].sum())}"
@@ -127,7 +155,10 @@ def _totals(view: View) -> str:
     )
     if "order_today" in means:
         due = (means["order_today"] > 0).sum()
-        sentences.append(f"Today, order {due:,} of them: the table `orders` has the quantities.")
+        sentences.append(
+            f"Today, {due:,} of them {'needs' if due == 1 else 'need'} an order: the table "
+            "`orders` has the quantities."
+        )
     return " ".join(sentences)
 
 
@@ -146,9 +177,12 @@ PRESENTATION = Presentation(
         "policy_cost",
         "optimality_gap",
         "current_cost",
-        "regret",
         "optimal_fill_rate",
         "fill_rate",
+        "optimal_waste",
+        "waste",
+        "implied_shortage_cost",
+        "regret",
         "optimal_replayed_cost",
         "replayed_cost",
     ),

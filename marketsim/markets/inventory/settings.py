@@ -14,6 +14,7 @@ from marketsim.markets.inventory.bounds import covering, fitted
 from marketsim.markets.inventory.demand import Demand, Observed, Stated
 from marketsim.markets.inventory.fitting import Fitting
 from marketsim.markets.inventory.history import History
+from marketsim.markets.inventory.lasting import as_if_lasting
 from marketsim.markets.inventory.layout import Layout
 from marketsim.markets.inventory.market import InventoryMarket
 from marketsim.markets.inventory.presentation import PRESENTATION
@@ -72,11 +73,15 @@ class Inventory(Terms):
             for terms in (self, *(regime for regime in regimes if regime is not self))
         ]
         brief = isinstance(self.demand, History) and self.demand.is_narrowed
+
+        def solved(fitting: Fitting, lot_size: float | None = None) -> InventoryMarket:
+            make = partial(InventoryMarket, fitting=fitting, brief=brief)
+            return fitting.solved(lot_size or fitting.lot_size(), make)
+
+        if len(fittings) == 1:
+            return as_if_lasting(fittings[0], solved) or solved(fittings[0])
         lot_size = max(fitting.lot_size() for fitting in fittings)
-        market, *others = (
-            fitting.solved(lot_size, partial(InventoryMarket, fitting=fitting, brief=brief))
-            for fitting in fittings
-        )
+        market, *others = (solved(fitting, lot_size) for fitting in fittings)
         alike = [other for other in others if other.problem.cycle == market.problem.cycle]
         if not alike:
             return market

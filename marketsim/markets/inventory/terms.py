@@ -178,7 +178,8 @@ class Terms(MarketSettings):
                 "what has arrived in `stock`"
             )
         life = self.shelf_life or 1
-        if any(self.stock[life:]) or (len(self.stock) < life - 1 and any(self.stock)):
+        # One number will do for a life so long that it is not tracked.
+        if any(self.stock[life:]) or (1 < len(self.stock) < life - 1 and any(self.stock)):
             raise ValueError(
                 f"give `stock` as {life} numbers: the units with 1 to {life} periods of life left"
                 if self.shelf_life

@@ -26,11 +26,29 @@ def day_today(terms: Terms, demand: Demand, problem: Problem) -> int:
     return (demand.sales.first_weekday + len(demand.sales)) % 7
 
 
+def note_today(terms: Terms, demand: Demand, problem: Problem) -> list[str]:
+    """An export that is a day old would otherwise give the wrong day's order unnoticed."""
+    if terms.stock is None or not problem.weekly:
+        return []
+    day = day_today(terms, demand, problem)
+    notes = [f"{WEEKDAYS[day]} is not one of the `order_days`."] * (not problem.ordering[day])
+    assumed = (
+        f"Today was taken to be {WEEKDAYS[day]}, the day after the history ends. `today` sets that."
+    )
+    return [assumed] * (not terms.today) + notes
+
+
 def state_today(terms: Terms, demand: Demand, layout: Layout) -> int | None:
     """The number of the state that is nearest to the user's stock, if that is given."""
     if terms.stock is None:
         return None
     problem, tree = layout.problem, layout.tree
+    if len(terms.stock) < problem.shelf_life - 1 and any(terms.stock):
+        raise InputError(
+            f"market.stock: its age matters. Give it as {problem.shelf_life} numbers: the units "
+            f"with 1 to {problem.shelf_life} periods of life left. In `products`, they are the "
+            "columns `stock_life_1`, `stock_life_2` and so on."
+        )
     day = day_today(terms, demand, problem)
     states = np.arange(*tree.days.searchsorted([day, day + 1]))
     apart = np.abs(tree.positions[states] - position_today(terms, problem))

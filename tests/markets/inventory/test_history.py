@@ -12,7 +12,7 @@ DATES = pd.date_range("2025-01-01", periods=700)  # from a Wednesday
 COSTS = {"kind": "inventory", "holding_cost": 1, "shortage_cost": 9}
 
 
-def draw(mean, seed=0, periods=len(DATES)):
+def draw(mean, seed=0, periods=700):
     return np.random.default_rng(seed).poisson(mean, periods)
 
 
@@ -104,7 +104,7 @@ def test_marked_stock_outs_undo_the_bias_of_sales(build):
     truth, marked, naive = (build(demand=table) for table in (demand, sales, sales["units"]))
     assert marked.problem.mean == pytest.approx(truth.problem.mean, 0.02)
     assert marked.optimal_value == pytest.approx(truth.optimal_value, 0.1)
-    assert -naive.optimal_value < -0.8 * truth.optimal_value
+    assert -naive.optimal_value < -0.85 * truth.optimal_value
     cut = sales["stock_out"].to_numpy()
     assert (marked.paths >= sales["units"].to_numpy()).all()
     assert (marked.paths[:, ~cut] == demand[~cut]).all()
@@ -233,10 +233,37 @@ def test_each_product_is_solved_on_its_own_terms(solve):
     assert orders.loc["salt", "optimal_cost"] == 0
     finding = results.presentation.finding(results.views()[0][1])
     assert "back-test of 3 products" in finding
-    assert "order 2 of them" in finding
+    assert "2 of them need an order" in finding
 
 
 def test_a_product_without_its_costs_is_named():
     market = {"kind": "inventory", "demand": {"tea": [1, 2], "jam": [2, 3]}, "shortage_cost": 4}
     with pytest.raises(InputError, match="product 'jam': `holding_cost` is needed"):
         marketsim.solve({"market": market | {"products": [{"product": "tea", "holding_cost": 1}]}})
+
+
+def test_lots_of_two_keep_the_shape_of_demand(build):
+    market = build(demand=np.repeat(np.arange(1, 20), 2).tolist(), lot_size=2, back_test=0)
+    np.testing.assert_allclose(market.problem.masses[0, 1:10], 2 / 19)
+
+
+@pytest.mark.parametrize(("later", "noted"), [(10, None), (14, "above"), (6, "below")])
+def test_a_shift_in_demand_is_noted(build, later, noted):
+    units = np.concatenate((draw(10, periods=490), draw(later, 1, 210)))
+    notes = [note for note in build(demand=units).solve().notes if "trend" in note]
+    assert [noted in note for note in notes] == [True] * bool(noted)
+
+
+def test_the_day_that_is_taken_for_today_is_stated(build):
+    sales = pd.DataFrame({"date": DATES, "units": draw(5)})
+    notes = str(build(demand=sales, order_days="Friday", stock=0).solve().notes)
+    assert "taken to be Wednesday" in notes
+    assert "Wednesday is not one of the `order_days`" in notes
+
+
+def test_totals_under_a_fill_rate_come_with_the_rates_that_were_reached():
+    sales = pd.DataFrame({"tea": [2] * 100, "jam": [6] * 100})
+    terms = {"demand": sales, "fill_rate": 0.99, "current_rule": {"base_stock": 3}}
+    results = marketsim.solve({"market": {"kind": "inventory", "holding_cost": 1} | terms})
+    finding = results.presentation.finding(results.views()[0][1])
+    assert "1 at a fill rate of 62.5% for the current rule" in finding

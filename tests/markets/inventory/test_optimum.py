@@ -10,6 +10,7 @@ from marketsim.dp.sweeps import Lookahead
 from marketsim.engine.tabulation import tabulate
 from marketsim.errors import InputError
 from marketsim.markets.inventory import fitting
+from marketsim.markets.inventory.lasting import spoiling_share
 from marketsim.markets.inventory.weekdays import WEEKDAYS
 
 
@@ -221,7 +222,30 @@ def test_demand_in_thousands_is_counted_in_stated_lots(build, case_pack):
     assert not (found.tables["optimal_policy"]["order"] % (case_pack or 1)).any()
 
 
-@pytest.mark.parametrize("terms", [{"lead_time": 40}, {"lead_time": 365}, {"shelf_life": 60}])
+def test_a_long_shelf_life_is_not_tracked_where_nothing_spoils(build, solve):
+    found = build(shelf_life=60, waste_cost=5, lead_time=1, stock=4).solve()
+    keeping = solve(lead_time=1, stock=4)
+    for metric in ("optimal_cost", "order_today"):
+        assert found.metrics[metric, "market"] == keeping[metric]
+    assert "age is not tracked" in str(found.notes)
+
+
+@pytest.mark.parametrize("terms", [{}, {"lead_time": 1}, {"order_cost": 10}])
+def test_the_bound_on_spoiling_covers_what_a_shelf_life_adds(build, solve, terms):
+    terms = terms | {"holding_cost": 0.3, "waste_cost": 5}
+    added = solve(shelf_life=3, **terms)["optimal_cost"] / solve(**terms)["optimal_cost"] - 1
+    assert 0 < added < spoiling_share(build(**terms), 3)
+
+
+@pytest.mark.parametrize(
+    "terms",
+    [
+        {"lead_time": 40},
+        {"lead_time": 365},
+        {"shelf_life": 60, "issuing": "newest-first"},
+        {"shelf_life": 20, "order_cost": 100, "holding_cost": 0.05},
+    ],
+)
 def test_a_model_that_is_too_large_is_refused_with_its_states(build, terms):
     with pytest.raises(InputError, match=r"too large.* states.*lead_time"):
         build(**terms)
