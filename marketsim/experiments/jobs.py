@@ -173,6 +173,7 @@ def _rule(given: Any, market: MarketSettings, key: Key, folder: Path) -> Rule:
             kind = RULES.named(match(table.get(match("rule", table), market.default_rule), RULES))
     known = kind.known_keys()
     defaults = {name: value for name, value in market.learner_defaults.items() if name in known}
+    defaults |= market.rule_defaults.get(kind.model_fields["rule"].default, {})
     if isinstance(given, Rule) and defaults.keys() <= table.keys():
         return given
     rule: Rule = validate(kind, defaults | table, key, folder)

@@ -18,6 +18,8 @@ class MarketSettings(Settings):
     default_rule: ClassVar[str] = "q-learning"
     learner_defaults: ClassVar[Mapping[str, Any]] = {}
     """Defaults for `[learner]` in this market. Each holds for the rules that have its key."""
+    rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
+    """By the name of a rule, defaults that come before those."""
 
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
         """The market, with grids and bounds that cover all `regimes`, this one among them."""

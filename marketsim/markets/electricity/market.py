@@ -1,7 +1,8 @@
 """The built pool: its competitive benchmark, and the grading of what owners have learned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from copy import copy
+from functools import cached_property
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from marketsim.markets.electricity.concentration import concentration
 from marketsim.markets.electricity.contracts import read_contracts
 from marketsim.markets.electricity.deviations import grade_deviations
 from marketsim.markets.electricity.industry import Industry, read_industry
+from marketsim.markets.electricity.opening import opening_values
 from marketsim.markets.electricity.responses import Responses, respond
 from marketsim.markets.electricity.rule import DYNAMICS, OUTCOMES, Exchange
 from marketsim.markets.electricity.tally import Tally, tally
@@ -116,6 +118,13 @@ class Pool(FleetMarket):
         met = np.bincount(cases.seen, cases.weight, len(found.gains))
         gains = found.gains * self.data.hours / np.where(met, met, np.nan)[:, None]
         return [own.ravel() for own in np.split(gains, found.first_action[1:-1], axis=1)]
+
+    def initial_values(self, agent: int) -> Mapping[str, Callable[[], Floats]]:
+        return {"competitive": lambda: self._opening_values[agent]}
+
+    @cached_property
+    def _opening_values(self) -> list[Floats]:
+        return opening_values(self)
 
     def progress(self, policies: Policies) -> Findings:
         cases, found = list_cases(self, policies).cases, Findings()

@@ -100,6 +100,15 @@ class Electricity(MarketSettings):
     presentation: ClassVar[Presentation] = PRESENTATION
     default_rule: ClassVar[str] = "bandit"
     learner_defaults: ClassVar[Mapping[str, Any]] = {"epsilon": "0.01 ** (t / T)"}
+    # Where owners explore freely, two large ones often hold back at once by chance. The spike locks
+    # them into equal high markups that only the grid keeps them from undercutting.
+    rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "bandit": {
+            "initial_value": "competitive",
+            "epsilon": "0.05 * 0.2 ** (t / T)",
+            "step_size": "min(max(5000 / T, 0.002), 0.1)",
+        }
+    }
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
