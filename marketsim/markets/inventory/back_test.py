@@ -48,9 +48,11 @@ def back_test(whole: Fitting, lot_size: float, *, by_period: bool) -> Findings:
     sales = demand.sales
     split = len(sales) - round(terms.back_test * len(sales))
     if min((~part).sum() for part in np.split(sales.closed, [split])) < FEWEST_PERIODS:
-        return Findings(
-            notes=[f"There is no back-test: it needs {FEWEST_PERIODS} open periods in each part."]
+        note = (
+            f"There is no back-test: it needs {FEWEST_PERIODS} open periods in each part. A "
+            "policy from a short history is rough."
         )
+        return Findings(notes=[note])
     past = terms.model_copy(update={"stock": None})
     season = terms.season or ("none" if terms.order_every > 1 else None)
     fitting = Fitting(past, Observed(sales.head(split), season), whole.objective)

@@ -19,6 +19,8 @@ FEWEST_WEEKS = 4
 CHANCE = 1e-3
 EXPLAINED = 0.05
 """A weekly pattern is clear if it explains this share of the variance, and is not by `CHANCE`."""
+STRAY_FRACTIONS = 0.05
+"""With no larger a share of fractional sales, the product is one that comes in whole units."""
 IMPUTATIONS = 20
 POISSON_SLOPE = 2.0
 """One over the standard deviation of the root of a Poisson count."""
@@ -57,7 +59,8 @@ class Observed:
             )
         self.weekly = season == "weekday" if season else has_weekly_pattern(sales)
         self.mean = float(sales.units[~sales.closed].mean())
-        self.whole = not (sales.units % 1).any()
+        self._fractions = np.count_nonzero(sales.units % 1)
+        self.whole = self._fractions <= STRAY_FRACTIONS * np.count_nonzero(sales.units)
         self._estimates: dict[float, Floats] = {}
 
     @cached_property
@@ -107,7 +110,7 @@ class Observed:
             )
         if sales.closed.any():
             notes.append("Closed periods are left out of the estimate, and replay with no demand.")
-        if not self.whole:
+        if self._fractions:
             notes.append("Fractional sales were rounded to the nearest lot.")
         if sales.sold_out.any():
             notes.append(

@@ -110,7 +110,11 @@ class Fitting:
         pack, mean = self.terms.case_pack, self.demand.mean
         whole = self.demand.whole and _is_whole(pack or 1)
         finest = 1 if whole or not mean else max(min(mean / 20, 1), 1e-6)
-        rounds = (float(f"{digit}e{power}") for power in count(-6) for digit in (1, 2, 3, 5))
+        rounds = (
+            float(f"{digit}e{power}")
+            for power in count(-6)
+            for digit in ((1, 2, 5) if power < 0 else (1, 2, 3, 5))
+        )
         if pack:
             parts = (float(f"{pack / n:.12g}") for n in range(1000, 1, -1))
             yield from (p for p in parts if p >= finest / 2 and _is_whole(p if whole else p * 1e3))

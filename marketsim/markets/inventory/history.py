@@ -9,6 +9,7 @@ from pydantic import PrivateAttr
 
 from marketsim.arrays import Booleans, Floats, Integers
 from marketsim.errors import InputError, suggestion
+from marketsim.markets.inventory import doubts
 from marketsim.markets.inventory.weekdays import WEEKDAYS
 from marketsim.tables import Column, Table, timeline
 from marketsim.tables.headers import key
@@ -20,26 +21,12 @@ from marketsim.tables.times import read_times
 
 FIELD = "market.demand"
 PRODUCTS = (
-    "product",
-    "sku",
-    "item",
-    "article",
-    "product_name",
-    "item_name",
-    "product_id",
-    "item_id",
-    "artikel",
+    *("product", "sku", "item", "article", "product_name", "item_name", "product_id", "item_id"),
+    *("product_code", "item_code", "stock_code", "artikel"),
 )
 UNITS = (
-    "units",
-    "demand",
-    "units_sold",
-    "quantity",
-    "qty",
-    "quantity_sold",
-    "sold",
-    "menge",
-    "sales",
+    *("units", "demand", "units_sold", "quantity", "qty", "quantity_sold", "qty_sold", "sold"),
+    *("menge", "sales"),
 )
 STOCK_OUTS = ("stock_out", "sold_out", "out_of_stock", "is_stock_out")
 CLOSED = ("closed", "is_closed")
@@ -108,9 +95,10 @@ class _Export:
         self.sheet, self.mapped = sheet, sheet.options.columns or {}
         for name in self.mapped.keys() - set(MAPPED):
             raise InputError(f"`columns` has the unknown key {name!r}. {suggestion(name, MAPPED)}")
+        doubts.refuse_dates_as_columns(sheet)
         self.when = date_column(sheet)
         self.product = self._find(PRODUCTS)
-        self.stock_out, self.closed = self._find(STOCK_OUTS), self._find(CLOSED)
+        self.stock_out, self.closed = self._find((*STOCK_OUTS, "oos")), self._find(CLOSED)
         self.line = timeline.undated(sheet)
         if self.when:
             if not self.when.filled.all():
@@ -118,6 +106,7 @@ class _Export:
                 raise sheet.fault(self.when, self.when.filled.argmin(), problem)
             times, blank = read_times(sheet, self.when), np.zeros(len(sheet.rows), bool)
             self.line = timeline.dated(sheet, self.when, times, blank, daily=True)
+            doubts.refuse_stray_date(sheet, self.when, self.line)
 
     def _find(self, names: tuple[str, ...]) -> Cells | None:
         if names[0] in self.mapped:
@@ -157,6 +146,10 @@ class _Export:
         closed, everywhere = self._flags(self.closed), self._flags(self.stock_out)
         if self.product:
             return self._listed(*columns.values(), everywhere, closed)
+        if not self.sheet.options.column:
+            used = {self.when, self.stock_out, self.closed, *marks.values(), *columns.values()}
+            unused = [cells for cells in self.sheet.columns if cells not in used]
+            doubts.refuse_unnamed_products(self.sheet, self.line, unused)
         found, rows = {}, np.arange(len(self.sheet.rows))
         for name, cells in columns.items():
             own = marks.get(key(name))
@@ -232,6 +225,8 @@ class _Export:
             closed |= np.isnan(units)
         if first and trading is None:
             notes.append("A product's history starts at its first value.")
+        notes += doubts.note_reading(self.line, rows, cells, units)
+        notes += doubts.check_outlier(self.sheet, cells, rows, values, units)
         if (units < 0).any():
             notes.append("Periods with more returns than sales were counted as selling nothing.")
         if not marked:

@@ -267,3 +267,52 @@ def test_totals_under_a_fill_rate_come_with_the_rates_that_were_reached():
     results = marketsim.solve({"market": {"kind": "inventory", "holding_cost": 1} | terms})
     finding = results.presentation.finding(results.views()[0][1])
     assert "1 at a fill rate of 62.5% for the current rule" in finding
+
+
+def export(header, *endings, extra=""):
+    """Sixty days, each with a row for each ending."""
+    rows = (f"{date:%Y-%m-%d},{ending}\n" for date in DATES[:60] for ending in endings)
+    return f"{header}\n{''.join(rows)}{extra}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (export("date,what,units", "tea,2", "jam,3"), 'product = "what"'),
+        (export("date,plu,units", "4011,2", "4012,3"), 'product = "plu"'),
+        (export("date,sku,units", "tea,2", "jam,3", extra="2052-01-01,tea,1"), "row 122.*away"),
+        (export("date,sku,units", "tea,2", "jam,3", extra="2015-01-01,tea,1"), "row 122.*away"),
+        (export("date,units", "2", extra="2025-03-02,4006381333931"), "row 62.*usual sales"),
+        ("sku,2025-01-01,2025-01-02,2025-01-03\ntea,1,2,3\njam,4,5,6\n", "Transpose"),
+    ],
+    ids=["names", "codes", "late", "early", "bar code", "transposed"],
+)
+def test_an_export_that_would_be_misread_is_refused(read, text, message):
+    with pytest.raises(InputError, match=message):
+        read(text)
+
+
+def test_rows_of_one_date_are_added_up_once_the_units_are_named(read):
+    (sales,) = read(export("date,paid,units", "card,2", "cash,3"), column="units").values()
+    assert set(sales.units) == {5}
+    assert "added up" in str(sales.notes)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (export("date,units", "2", extra="2025-03-02,90"), "Check row 62"),
+        (export("date,sales", "19.99"), "If it is money"),
+        ("date,units\n2025-03-03,2\n2025-03-10,2\n2025-03-17,1\n", "A period is 7 days"),
+    ],
+    ids=["outlier", "money", "weeks"],
+)
+def test_a_doubtful_reading_is_noted(read, text, note):
+    (sales,) = read(text).values()
+    assert note in str(sales.notes)
+
+
+def test_one_fractional_sale_does_not_split_the_unit(build):
+    found = build(demand=[2.5, *draw(5, periods=99)]).solve()
+    assert found.metrics["lot_size", "market"] == 1
+    assert "Fractional" in str(found.notes)
