@@ -21,7 +21,7 @@ class Problem(NamedTuple):
     longest: int
     learner: str | None = None
     """Its name, if there are others."""
-    rule: dict = {"rule": "q-learning"}
+    rule: dict | None = None
 
 
 LOST_SALES = Problem("inventory", {}, {"base_stock": 19}, 60_000_000)
@@ -49,7 +49,7 @@ PROBLEMS = {
 
 def make(problem, learner, periods, seed=0):
     key = f'agents."{problem.learner}"' if problem.learner else "learner"
-    rule = learner if "rule" in learner else problem.rule | learner
+    rule = learner if "rule" in learner else (problem.rule or {"rule": "q-learning"}) | learner
     changes = problem.changes | {key: rule, "periods": periods}
     return marketsim.model(problem.scenario, changes, replication=seed)
 
