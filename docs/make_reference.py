@@ -136,6 +136,9 @@ def keys_page():
     parts += [*rule_sections(nested), "## `[market]`\n"]
     for name, kind in MARKETS.items():
         own = "".join(f", `{key}` = {spell(v)}" for key, v in kind.learner_defaults.items())
+        for rule, defaults in kind.rule_defaults.items():
+            own += f". Its `{rule}` defaults to "
+            own += ", ".join(f"`{key}` = {spell(v)}" for key, v in defaults.items())
         parts += [
             f"### `{name}`\n",
             f'{summary(kind)} Its learners default to `rule` = `"{kind.default_rule}"`{own}.\n',

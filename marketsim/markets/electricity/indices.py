@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 PEAK = 0.05
 """The share of periods that `peak_overpayment_share` describes."""
+CELLS = 500_000
+"""Merit orders are worked out for this many periods times units at a time."""
 
 
 def _ratio(above: Any, below: Any) -> Any:
@@ -87,10 +89,28 @@ def _overpayments(pool: "Pool", cases: Cases, periods: Array) -> Floats:
     return pool.fleet.hours * periods["served"] * above  # type: ignore[no-any-return]
 
 
+def _least_cost(pool: "Pool", cases: Cases, periods: Array) -> float:
+    """Of the energy that was served, which high prices or withholding may have lessened."""
+    fleet, at_best = pool.fleet, pool.competitive.periods[cases.situation]
+    costs = at_best["cost"].copy()
+    differing = np.flatnonzero(_less(periods["served"], at_best["served"]))
+    for some in np.array_split(differing, len(differing) * len(fleet.units) // CELLS + 1):
+        situation = cases.situation[some]
+        marginal = fleet.costs[fleet.cost_row[situation]]
+        order = marginal.argsort(axis=1, kind="stable")
+        room = fleet.capacity[order] * fleet.availability[situation[:, None], fleet.profile[order]]
+        below = room.cumsum(axis=1) - room
+        served, wanted = (
+            (each["served"][some, None] - below).clip(0, room) for each in (periods, at_best)
+        )
+        costs[some] += ((served - wanted) * np.take_along_axis(marginal, order, 1)).sum(axis=1)
+    return float(cases.weight @ costs)
+
+
 def learned_indices(pool: "Pool", cases: Cases, sums: Tally) -> Findings:
     fleet, periods, weight, found = pool.fleet, sums.periods, cases.weight, Findings()
     price, fair = mean_price(periods, weight), mean_price(pool.competitive.periods, fleet.weight)
-    cost, at_best = weight @ periods["cost"], pool.competitive.periods[cases.situation]
+    cost = weight @ periods["cost"]
     whole = _conduct(pool, _summed(sums.accounts, (0, 1)), 1.0)
     overpaid = _overpayments(pool, cases, periods)
     found.add(
@@ -101,7 +121,7 @@ def learned_indices(pool: "Pool", cases: Cases, sums: Tally) -> Findings:
         overpaid_share=weight[overpaid > 0].sum(),
         output_gap=whole["output_gap"],
         production_cost=fleet.hours * cost,
-        inefficiency_cost=fleet.hours * _less(cost, weight @ at_best["cost"]),
+        inefficiency_cost=fleet.hours * _less(cost, _least_cost(pool, cases, periods)),
         unserved_energy=fleet.hours * weight @ periods["unserved"],
         capped_share=weight[periods["price"] >= pool.data.supply.cap * (1 - RESIDUE)].sum(),
     )
