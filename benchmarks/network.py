@@ -59,7 +59,7 @@ def pypsa_per_clearing():
 
 
 def placed(buses, limit):
-    """The pool's benchmark fleet on a mesh of near neighbours. `limit` is a share of peak demand."""
+    """The pool's benchmark fleet on a mesh of near neighbours. `limit` is over peak demand."""
     (fleet, demand), rng = system(), np.random.default_rng(2)
     places = rng.random((buses, 2))
     apart = np.linalg.norm(places[:, None] - places, axis=2)

@@ -94,7 +94,7 @@ def _by_band(view: View, axes: "Axes") -> "pd.DataFrame":
     shown = bands.iloc[::every]
     middles = (shown["net_demand_from"] + shown["net_demand_to"]) / 2
     axes.set_xticks(shown.index, [spell_number(middle, 3) for middle in middles])
-    axes.set(xlabel="Band of forecast net demand (MW at its middle)")
+    axes.set(xlabel="Band of forecast net demand (MW at its middle), in the first replication")
     return bands
 
 
@@ -107,6 +107,9 @@ def _draw_prices(view: View, axes: "Axes") -> None:
         ("competitive_price", BENCHMARK, "_--"),
     ):
         axes.plot(bands[metric], style, color=colour, markersize=4, label=METRICS[metric].label)
+    low, high = axes.dataLim.intervaly
+    if high > 5 * low > 0:  # so that the few tight bands do not flatten the rest
+        axes.set_yscale("log")
     axes.set(ylabel="Price (per MWh)")
 
 
@@ -149,16 +152,16 @@ PRESENTATION = Presentation(
     headline=(
         "price",
         "competitive_price",
-        "truthful_price",
         "lerner_index",
+        "inefficiency_cost",
+        "generator_exploitability",
+        "supplier_exploitability",
+        "cover",
         "ahead_price",
         "system_buy_price",
         "system_sell_price",
-        "cover",
-        "inefficiency_cost",
+        "truthful_price",
         "unserved_energy",
-        "generator_exploitability",
-        "supplier_exploitability",
     ),
     by_subject=("energy", "price", "profit", "cover", "exploitability"),
     panels=(

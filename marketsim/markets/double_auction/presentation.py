@@ -121,10 +121,11 @@ def _finding(view: View) -> str:
 PRESENTATION = Presentation(
     METRICS,
     headline=(
+        "efficiency",
+        *(f"{side}_market_power" for side in COLOURS),
         "price",
         "competitive_price",
-        "efficiency",
-        *(f"{side}_{kind}_power" for side in COLOURS for kind in POWERS),
+        *(f"{side}_{kind}_power" for kind in ("structural", "strategic") for side in COLOURS),
         "exploitability",
     ),
     by_subject=("profit", "competitive_profit", "margin", "market_power", "forgone_profit"),

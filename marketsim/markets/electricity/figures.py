@@ -25,10 +25,11 @@ NAME_LETTERS = 24
 
 
 def _largest(view: View) -> list[str]:
-    """Of the owners that learn."""
+    """Of the owners that learn. A small one that is pivotal behind a line comes first."""
     shares = view.by_subject("capacity_share")["mean"]
     shares = shares.drop(view.scenario["market"].get("price_takers", []), errors="ignore")
-    return list(shares.nlargest(LARGEST).index)
+    pivotal = view.by_subject("pivotal_share")["mean"][shares.index] > 0
+    return list((shares + pivotal).nlargest(LARGEST).index)
 
 
 def _short(names: list[str]) -> list[str]:

@@ -115,6 +115,14 @@ class Network(Pool):
         for subject, share in zip([MARKET, *fleet.owners], shares, strict=True):
             unconstrained = found.metrics["pivotal_share", subject]
             found.add(subject, pivotal_share=share, unconstrained_pivotal_share=unconstrained)
+        rows = [
+            (name, share, found.metrics["unconstrained_pivotal_share", name])
+            for name, share in zip(self.names, shares[1:], strict=False)
+            if share > 0
+        ]
+        if rows:
+            columns = ["owner", "share", "unconstrained_share"]
+            found.tables["pivotal_owners"] = pd.DataFrame(rows, columns=columns)
         weighted = pd.DataFrame(self.pivotal * fleet.weight[:, None]).groupby(band).sum()
         by_band = weighted.div(pd.Series(fleet.weight).groupby(band).sum(), axis=0)
         found.tables["structure"]["pivotal_share"] = by_band.to_numpy().ravel()

@@ -97,25 +97,15 @@ def _draw_prices(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Buses, from the cheapest", ylabel="Mean price (per MWh)")
 
 
-def _pivots(view: View) -> pd.DataFrame:
-    """The share of periods in which each owner that learns is pivotal, with and without lines."""
-    shares = {
-        key: view.by_subject(metric)["mean"]
-        for key, metric in (("with", "pivotal_share"), ("without", "unconstrained_pivotal_share"))
-    }
-    takers = view.scenario["market"].get("price_takers", [])
-    return pd.DataFrame(shares).drop(takers, errors="ignore")
-
-
 def _draw_pivots(view: View, axes: "Axes") -> None:
-    shares = 100 * _pivots(view).nlargest(SHOWN_OWNERS, "with")
+    shares = 100 * view.tables["pivotal_owners"].set_index("owner").nlargest(SHOWN_OWNERS, "share")
     places = np.arange(len(shares))
-    axes.barh(places - 0.2, shares["with"], 0.4, color=ACCENT, label="With the lines' limits")
-    axes.barh(places + 0.2, shares["without"], 0.4, color=MUTED, label="Without them")
+    axes.barh(places - 0.2, shares["share"], 0.4, color=ACCENT, label="With the lines' limits")
+    axes.barh(places + 0.2, shares["unconstrained_share"], 0.4, color=MUTED, label="Without them")
     axes.set_yticks(places, [owner[:24] for owner in shares.index])
-    axes.invert_yaxis()
+    axes.set_ylim(max(len(shares), 3) - 0.5, -0.5)
     axes.set(xlabel="Periods in which demand cannot be met without the owner (%)")
-    axes.set_xlim(0, max(1, 1.05 * shares["with"].max()))
+    axes.set_xlim(0, max(1, 1.05 * shares["share"].max()))
 
 
 def finding(view: View) -> str:
@@ -125,21 +115,25 @@ def finding(view: View) -> str:
     if not view.mean("congested_share"):
         return " No line ever pulls prices apart."
     share = METRICS["congested_share"].spell
-    prices, congestion, pivots = _prices(view)["mean"], _congestion(view), _pivots(view)
+    prices, congestion = _prices(view)["mean"], _congestion(view)
     words = (
         f" The line {congestion.idxmax()} is full in {share(congestion.max())} of periods, and "
         f"prices run from {spell_number(prices.min())} at {prices.idxmin()} to "
         f"{spell_number(prices.max())} at {prices.idxmax()}."
     )
-    owner = (pivots["with"] - pivots["without"]).idxmax()
+    if "pivotal_owners" not in view.tables:
+        return words
+    pivots = view.tables["pivotal_owners"].set_index("owner")
+    owner = (pivots["share"] - pivots["unconstrained_share"]).idxmax()
     limited, free = pivots.loc[owner]
     if limited > free + 1e-9:
-        words += f" Without the lines' limits {owner} would be pivotal in {share(free)} of periods."
+        often = f"be pivotal in {share(free)} of periods" if free else "never be pivotal"
+        words += f" Without the lines' limits {owner} would {often}."
     return words
 
 
 PANELS = (
     Panel("network", "Prices and full lines", _draw_map, ("competitive_lines",)),
     Panel("bus-prices", "Market power by bus", _draw_prices, ("buses",)),
-    Panel("pivotal", "Who is pivotal behind the lines", _draw_pivots, ("competitive_lines",)),
+    Panel("pivotal", "Who is pivotal behind the lines", _draw_pivots, ("pivotal_owners",)),
 )
