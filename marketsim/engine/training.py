@@ -10,6 +10,7 @@ from marketsim.arrays import Floats, Integers
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.findings import MARKET, Findings
 from marketsim.engine.market import Profile
+from marketsim.engine.plan import Plan
 from marketsim.engine.policy_tables import layout, value_table
 from marketsim.engine.simulation import Simulation
 from marketsim.engine.step_log import log_steps
@@ -47,7 +48,7 @@ def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Re
     learns = any(rule.learns for rule in plan.rules)
     improves = any(rule.learns and not isinstance(rule, Following) for rule in plan.rules)
     late = int(plan.marks[np.searchsorted(plan.marks, SETTLING * plan.total, side="right") - 1])
-    watched = _checkpoints(plan.marks) if simulation.replication < DETAILED and learns else set()
+    watched = _checkpoints(plan) if simulation.replication < DETAILED and learns else set()
     progress: dict[int, Findings] = {}
     earlier, stable = None, False
     for count in sorted({*watched, late, plan.total}):
@@ -73,11 +74,13 @@ def train(simulation: Simulation, check: Callable[[], None] | None = None) -> Re
     return Replication(simulation.replication, findings, policies, counts, history)
 
 
-def _checkpoints(marks: Integers) -> set[int]:
-    """Marks that are about evenly spread on a log scale, and a few that are on a plain one."""
-    total = marks[-1]
+def _checkpoints(plan: Plan) -> set[int]:
+    """Marks about evenly spread on a log scale, a few on a plain one, and those around events."""
+    marks, total = plan.marks, plan.total
     first = min(max(total // 1000, 1), 100)
     wanted = [*np.geomspace(first, total, CHECKPOINTS - 5), *np.arange(1, 6) * total / 5]
+    if plan.periods:  # or else a curve would start to move before its cause
+        wanted += [event.period - before for event in plan.events[:10] for before in (1, 0)]
     return set(marks[np.searchsorted(marks, np.minimum(wanted, total))].tolist())
 
 

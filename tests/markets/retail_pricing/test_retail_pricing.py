@@ -88,7 +88,7 @@ def test_endless_undercutting_is_reported_as_no_pure_equilibrium():
 
 
 def test_a_learner_beats_the_best_fixed_price():
-    summary = marketsim.run("retail-pricing", {"replications": 2}, workers=1).summary
+    summary = marketsim.run("retail-pricing", workers=1).summary
     found = summary.set_index("metric")["mean"]
     assert found["optimality_gap"] < found["fixed_price_gap"] / 2
 
