@@ -1,9 +1,13 @@
 """The temporal-difference error, and the one-step update by it.
 
-    δ = r − ρ + γ Q(s', a') − Q(s, a)        ρ ← ρ + η α δ        Q(s, a) ← Q(s, a) + α δ
+    δ = r − ρ + γ Q(s', a') − Q(s, a)        ρ ← ρ + η α' δ        Q(s, a) ← Q(s, a) + α δ
 
 The reward rate ρ stays at 0 in the textbook form, with a discount or in episodes. It is learned in
 the differential form, for the long-run average with γ = 1, and when rewards are centred.
+
+α' is the step size of ρ, which every update visits. So it is α unless that is a formula in `n`.
+Moved by each value's own α, ρ would follow the large errors of the values that are seldom visited,
+and all the others would have to chase it.
 """
 
 from collections.abc import Callable
@@ -12,14 +16,18 @@ from typing import Any, ClassVar, TypeAlias
 
 from marketsim.arrays import Record
 from marketsim.errors import InputError
-from marketsim.jit import inline
+from marketsim.jit import inline, unsigned
 from marketsim.learning.memory import Experience, Fields, Memory
 from marketsim.learning.mind import Mind
 from marketsim.learning.rule import Learn
+from marketsim.learning.schedules import counts_visits, knot
 from marketsim.learning.task import Task
 from marketsim.learning.values import Updating, ValueRule
 from marketsim.settings import Positive
 
+CENTRED_STEP_SIZE = "(1 + (n - 1) / 5) ** -0.85"
+"""Early steps stay large, to carry values along chains of seldom visited states. Late ones are
+small, to average out rare shocks."""
 Onward: TypeAlias = Callable[[Memory, Record, Experience, int], float]
 """(memory, me, experience, now) -> the value of the next decision."""
 
@@ -39,6 +47,9 @@ def td_error(
     )
     me.error, me.last_step_size = error, step_size
     if me.rate_step:
+        if me.steps_by_visits:
+            me.rate_visits += unsigned(1)
+            step_size = memory.schedules[me.step_size, knot(me.rate_visits)]
         me.rate += me.rate_step * step_size * error
     return error
 
@@ -62,10 +73,10 @@ class TemporalDifference(ValueRule):
     centre_rewards: bool = False
     """With a `discount`, take the learned reward rate off each reward, which speeds learning."""
     rate_step: Positive | None = None
-    """η: how far the reward rate moves, relative to a value. Left out, it is 3 over the number of
-    values, within 0.001 and 0.5."""
+    """η: how far the reward rate moves, relative to a value. Left out, it is 0.5 with a step size
+    in `n`, and otherwise 3 over the number of values, within 0.001 and 0.5."""
 
-    fields: ClassVar[Fields] = {"rate": "f8", "rate_step": "f8"}
+    fields: ClassVar[Fields] = {"rate": "f8", "rate_step": "f8", "rate_visits": "u8"}
 
     def centres(self, task: Task) -> bool:
         """Whether it learns a reward rate."""
@@ -78,16 +89,20 @@ class TemporalDifference(ValueRule):
 
     def filled_in(self, task: Task) -> dict[str, Any]:
         filled = super().filled_in(task)
+        free = task.alone and "step_size" not in self.model_fields_set
         if self.centres(task):
-            return filled | {"rate_step": self._rate_step(task)}
+            filled |= {"rate_step": self._rate_step(task)}
+            return filled | ({"step_size": CENTRED_STEP_SIZE} if free else {})
         # Uncentred values have 1 / (1 − γ) rewards to gather, so their steps stay large for longer.
         slower = 0 if task.episodic else round(1 / 3 / max(1 - (task.discount or 0), 1e-9))
-        if task.alone and slower > 1 and "step_size" not in self.model_fields_set:
+        if free and slower > 1:
             return filled | {"step_size": f"(1 + (n - 1) / {slower}) ** -0.7"}
         return filled
 
     def _rate_step(self, task: Task) -> float:
-        # ρ is always η times the sum of the values' changes. With too small an η they must all
+        if counts_visits(self.step_size):
+            return self.rate_step or 0.5
+        # ρ is then η times the sum of the values' changes. With too small an η they must all
         # drift far, and the action that is updated most stays ahead whatever it earns.
         return self.rate_step or float(f"{min(max(3 / task.pairs, 0.001), 0.5):.2g}")
 
@@ -100,4 +115,7 @@ class TemporalDifference(ValueRule):
         discounted = onward if task.discount in (None, 1) else f"γ {onward}"
         if not self.centres(task):
             return f"Q(s,a) ← Q(s,a) + α δ, with δ = r + {discounted} − Q(s,a)"
-        return f"Q(s,a) ← Q(s,a) + α δ and ρ ← ρ + η α δ, with δ = r − ρ + {discounted} − Q(s,a)"
+        own = "α(all updates)" if counts_visits(self.step_size) else "α"
+        return (
+            f"Q(s,a) ← Q(s,a) + α δ and ρ ← ρ + η {own} δ, with δ = r − ρ + {discounted} − Q(s,a)"
+        )

@@ -22,7 +22,7 @@ class Textbook:
         step_sizes = self.step_size(np.maximum(self.visits, 1)) * np.ones((6, 3))
         onward = 0 if period.ended else self.onward(self.values[period.following], next_action)
         error = period.reward - self.rate + self.discount * onward - self.values[here]
-        self.rate += self.options.get("rate_step", 0) * step_sizes[here] * error
+        self.rate += self.options.get("rate_step", 0) * self.step_size(self.visits.sum()) * error
         self.traces[here] = 1 if self.options.get("replacing") else self.traces[here] + 1
         self.values += step_sizes * error * self.traces
         self.traces *= 0 if period.ended or period.cut else self.discount * self.decay
@@ -61,9 +61,9 @@ def test_q_learning_follows_its_equation_and_looks_past_a_step_limit(play):
 
 
 def test_without_a_discount_or_an_end_q_learning_is_differential(play):
-    learner = {"rule": "q-learning", "epsilon": 0.6, "rate_step": 0.05}
+    learner = {"rule": "q-learning", "epsilon": 0.6}
     periods = play(learner, ends=False, discount=None)
-    Textbook(best, by_visits, discount=1, rate_step=0.05).agrees_with(periods)
+    Textbook(best, lambda n: (0.8 + n / 5) ** -0.85, discount=1, rate_step=0.5).agrees_with(periods)
 
 
 def test_sarsa_follows_its_equation(play):
