@@ -37,7 +37,8 @@ class Inventory(Terms):
         if MARKET in histories:
             raise InputError(f"market.demand: the name {MARKET!r} is taken. Rename that product.")
         rows = own_terms(self.products) if self.products else {}
-        if rows and rows.keys().isdisjoint(name.casefold() for name in histories):
+        unsold = sorted(rows.keys() - {name.casefold() for name in histories})
+        if rows and len(unsold) == len(rows):
             raise InputError(
                 f"{FIELD}: none of its products has sales in market.demand, such as "
                 f"{next(iter(histories))!r}. Spell them alike."
@@ -47,6 +48,12 @@ class Inventory(Terms):
         for name, sales in histories.items():
             if rows and name.casefold() not in rows:
                 note = "It has no row in `products`, so the scenario's own terms hold."
+                sales = replace(sales, notes=(*sales.notes, note))
+            if unsold and not (self.demand.where or self.demand.column):
+                note = (
+                    f"The history has no sales for {len(unsold):,} of the `products`, such as "
+                    f"{unsold[0]!r}. They get no order."
+                )
                 sales = replace(sales, notes=(*sales.notes, note))
             terms = merged(shared, rows.get(name.casefold(), {}))
             try:

@@ -221,6 +221,7 @@ def test_each_product_is_solved_on_its_own_terms(solve):
     products = [
         {"SKU": "TEA", "lead_time": 2, "stock": 1, "due_in_1": 3, "order_up_to": 12},
         {"SKU": "jam", "fill_rate": 0.99, "case_pack": 6, "stock": 0},
+        {"SKU": "rum", "stock": 0},
     ]
     results = marketsim.solve({"market": COSTS | {"demand": sales, "products": products}})
     orders = results.tables["orders"].set_index("part")
@@ -232,6 +233,7 @@ def test_each_product_is_solved_on_its_own_terms(solve):
     assert (orders.loc["jam", "fill_rate"] >= 0.99, orders.loc["jam", "order_today"]) == (True, 12)
     assert orders.loc["salt", "optimal_cost"] == 0
     finding = results.presentation.finding(results.views()[0][1])
+    assert "no sales for 1 of the `products`, such as 'rum'" in str(results.notes)
     assert "back-test of 3 products" in finding
     assert "2 of them need an order" in finding
 
