@@ -10,6 +10,7 @@ from marketsim.engine.market import Objective
 from marketsim.errors import InputError
 from marketsim.markets.electricity import Electricity
 from marketsim.markets.electricity.assembly import forecasts
+from marketsim.markets.electricity.cases import every_situation
 
 
 def unit(name, capacity, cost, owner=None, **more):
@@ -146,6 +147,15 @@ def test_a_monopolist_facing_linear_demand_would_charge_the_textbook_price():
     holds(found, {("unrestricted_price", "Only"): 60, "unrestricted_gain": 3200 / 1400 - 1})
 
 
+def test_serving_less_energy_in_merit_order_is_not_inefficient():
+    response = {"elasticity": 1, "at_price": 50}
+    market = {"units": [unit("Cheap", 70, 20), unit("Dear", 100, 30)], "demand": 100}
+    pool = build(market, markups=[0, 1, 3], demand_response=response)
+    holds(graded(pool, 1, 1), {"price": 60, "inefficiency_cost": 0})
+    # At 60 the demand is 80 MW. Dear serves it all, though Cheap could serve 70 for 10 less.
+    holds(graded(pool, 3, 1), {"price": 60, "inefficiency_cost": 700})
+
+
 def test_outages_are_weighed_by_their_exact_chances():
     found = graded(build(DUOPOLY, demand=50, outage_rate=0.1), 20, 20)
     holds(found, {"price": 20 + 0.01 * 80, "unserved_energy": 0.5, ("pivotal_share", "North"): 0.1})
@@ -271,6 +281,36 @@ def test_a_pivotal_generator_learns_the_cap_unless_it_has_sold_forward():
         model.run_model()
         prices.append(model.grade().metrics["price", "market"])
     assert prices == [100, 20]
+
+
+@pytest.mark.parametrize("ranges", [1, 2])
+def test_first_values_are_profits_against_competitive_rivals(ranges):
+    # Big earns 0 or 40 × 10 in the low band, and 50 × 20 or 50 × 30 in the high one.
+    values = build(THREE, price_memory=ranges).initial_values(0)["competitive"]()
+    assert values == pytest.approx([0, 400] * ranges + [1000, 1500] * ranges, abs=1e-4)
+
+
+def test_an_owner_that_cannot_gain_starts_at_its_competitive_offer():
+    units = [unit("Cheap", 100, 10), unit("Other", 100, 20), unit("Idle", 10, 60)]
+    pool = build(DUOPOLY, units=units)
+    values = pool.initial_values(pool.names.index("Idle"))["competitive"]()
+    assert values[2] > max(np.delete(values, 2))
+
+
+def test_default_learners_end_near_where_exact_best_responses_lead():
+    model = marketsim.model("electricity")
+    model.run_model()
+    pool, learned = model.market, model.grade().metrics
+    actions = np.zeros((len(pool.industry.observations), len(pool.roles)), np.int64)
+    for _ in range(12):  # in each band, the owner with the most to gain moves
+        gains = pool.respond(every_situation(pool, actions)).gains.reshape(*actions.shape, -1)
+        for band, gain in enumerate(gains):
+            if gain.max() > 0:
+                owner, actions[band, owner] = np.unravel_index(gain.argmax(), gain.shape)
+    reached = pool.grade(list(actions.T.copy())).metrics
+    assert reached["exploitability", "market"] < 0.01
+    assert learned["price", "market"] == pytest.approx(reached["price", "market"], rel=0.05)
+    assert learned["unrestricted_gain", "market"] < 0.1
 
 
 def test_a_generator_shows_its_units_and_profit():
