@@ -165,7 +165,7 @@ def solving(work, settings, peer_model):
     return record(work, settings, Objective(discount=DISCOUNT), peers)
 
 
-def option(steps=500, strike=50, interest=0.1, volatility=0.4):
+def option(steps=1000, strike=50, interest=0.1, volatility=0.4):
     def peer():
         """As in QuantEcon's own example: a state for each price, and backward induction."""
         up, growth = np.exp(volatility / steps**0.5), np.exp(interest / steps)

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from marketsim.arrays import Integers
+from marketsim import dp
+from marketsim.arrays import Floats, Integers
 from marketsim.engine.agent import MarketAgent
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.findings import MARKET, Findings
@@ -62,6 +63,23 @@ class PortfolioMarket(DecisionMarket):
     def states(self) -> Integers:
         return np.column_stack(np.divmod(np.arange(len(self.data.means)), len(self.data.weights)))
 
+    @cached_property
+    def model(self) -> dp.Model:
+        """What follows a trade depends only on the holding that it makes, so each is one row."""
+        book, count, holdings = self.data, len(self.data.weights), len(self.data.means)
+        turnover = sum(np.abs(weight - weight[:, None]) for weight in book.weights.T)
+        rows = np.arange(holdings, dtype=np.uint32).reshape(-1, 1, count).repeat(count, axis=1)
+        return dp.Model(
+            self.roles[0].first_pair,
+            (self._worth[:, None] - book.transaction_cost * turnover).ravel(),
+            rows.ravel(),
+            np.zeros(rows.size, np.int32),
+            book.first_move,
+            (book.moves @ [count, 1]).astype(np.uint32),
+            self.lotteries.probabilities,
+            np.zeros(holdings),
+        )
+
     def observations(self, agent: int) -> pd.DataFrame:
         regimes, mixes = self.states().T
         columns = [f"weight[{asset}]" for asset in self.assets]
@@ -73,9 +91,14 @@ class PortfolioMarket(DecisionMarket):
         return {"myopic": self.myopic}
 
     @cached_property
-    def _myopic_mixes(self) -> Integers:
+    def _worth(self) -> Floats:
+        """By regime and mix, a period's reward before costs."""
         worth = self.data.means - self.data.risk_aversion / 2 * self.data.variances
-        return worth.reshape(len(self.regimes), -1).argmax(axis=1)  # type: ignore[no-any-return]
+        return worth.reshape(len(self.regimes), -1)
+
+    @cached_property
+    def _myopic_mixes(self) -> Integers:
+        return self._worth.argmax(axis=1)  # type: ignore[no-any-return]
 
     def myopic(self) -> Policy:
         """Always trade to the mix that would be best in this regime if trading were free."""

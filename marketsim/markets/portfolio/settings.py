@@ -63,23 +63,27 @@ class Portfolio(MarketSettings):
             raise ValueError("give a step that divides 1, such as 0.1, 0.05 or 0.02")
         return step
 
-    def _moments(self) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Means and volatilities, by regime and asset."""
+    def _moments(self) -> tuple[list[str], list[str], Floats, Floats]:
+        """The regimes, the assets, and the means and volatilities by both."""
         rows = self.returns.rows(COLUMNS, field="market.returns")
-        regimes, assets = rows["regime"].unique(), rows["asset"].unique()
+        in_regime, regimes = pd.factorize(rows["regime"].to_numpy())
+        of_asset, assets = pd.factorize(rows["asset"].to_numpy())
         if len(assets) > MAX_ASSETS or MARKET in assets:
             raise InputError(
                 f"market.returns takes up to {MAX_ASSETS} assets, none named {MARKET!r}."
             )
-        counts = pd.crosstab(rows["regime"], rows["asset"]).stack()
-        if len(wrong := counts[counts != 1]):
-            regime, asset = wrong.index[0]
+        places = np.ravel_multi_index((in_regime, of_asset), shape := (len(regimes), len(assets)))
+        counts = np.bincount(places, minlength=shape[0] * shape[1]).reshape(shape)
+        if len(wrong := np.argwhere(counts != 1)):
+            regime, asset = wrong[0]
             raise InputError(
-                f"market.returns has {wrong.iloc[0]} rows for {asset} in {regime}. Give one for "
-                "each asset in each regime."
+                f"market.returns has {counts[regime, asset]} rows for {assets[asset]} in "
+                f"{regimes[regime]}. Give one for each asset in each regime."
             )
-        table = rows.pivot(index="regime", columns="asset")
-        return table["mean"].loc[regimes, assets], table["volatility"].loc[regimes, assets]
+        means, volatilities = (
+            rows[key].to_numpy()[places.argsort()].reshape(shape) for key in ("mean", "volatility")
+        )
+        return list(regimes), list(assets), means, volatilities
 
     def _correlations(self, count: int) -> Floats:
         if isinstance(self.correlation, float):
@@ -99,8 +103,8 @@ class Portfolio(MarketSettings):
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
         from scipy import sparse
 
-        means, volatilities = self._moments()
-        names, assets, steps = list(means.index), list(means), round(1 / self.weight_step)
+        names, assets, means, volatilities = self._moments()
+        steps = round(1 / self.weight_step)
         chances, correlations = (
             transition_matrix(self.transitions, names),
             self._correlations(len(assets)),
@@ -112,16 +116,15 @@ class Portfolio(MarketSettings):
         )
         sums = mixes(len(assets), steps)
         weights, blocks, earned = np.diff(sums, prepend=0) / steps, [], []
-        for name, onward in zip(names, chances, strict=True):
-            returns = return_points(
-                means.loc[name].to_numpy(), volatilities.loc[name].to_numpy(), correlations
-            )
+        for name, onward, mean, volatility in zip(names, chances, means, volatilities, strict=True):
+            returns = return_points(mean, volatility, correlations)
             if returns.min() <= -1:
                 raise InputError(
                     f"market.returns: in {name} an asset could lose all its value in a period. "
                     "Give shares, such as 0.05 for 5%, or use shorter periods."
                 )
-            blocks.append(sparse.kron([onward], drift(sums, steps, returns, self.interest_rate)))
+            drifts = drift(sums, steps, returns, self.interest_rate)
+            blocks.append(sparse.hstack([chance * drifts for chance in onward], format="csr"))
             earned.append(self.interest_rate + weights @ (returns - self.interest_rate).T)
         moves, outcomes = sparse.vstack(blocks, format="csr"), np.concatenate(earned)
         moves.eliminate_zeros()

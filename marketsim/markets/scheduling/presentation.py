@@ -47,9 +47,8 @@ def _drawer(ready_for: int) -> Panel:
             for place, name in enumerate(names if f"{whose}_work_on" in rows else ()):
                 if len(chosen := rows[rows[f"{whose}_work_on"] == name]):
                     colour, label = COLOURS[place % len(COLOURS)], f"{whose.capitalize()}: {name}"
-                    axes.plot(
-                        *chosen[queues[:2]].T.to_numpy(), ls="", c=colour, label=label, **style
-                    )
+                    axes.plot(*chosen[queues[:2]].T.to_numpy(), ls="", c=colour, **style)
+                    axes.plot([], [], ls="", c=colour, label=label, **style | {"ms": 7})
         set_for = f", with the machine set for {names[ready_for]}" if "set_for" in table else ""
         axes.set(xlabel=f"Jobs of {names[0]}{set_for}", ylabel=f"Jobs of {names[1]}")
         axes.locator_params(integer=True)

@@ -58,14 +58,14 @@ class Scheduling(MarketSettings):
             )
         return classes
 
-    def _bounded(self, limits: Integers, objective: Objective) -> SchedulingMarket:
-        classes = self._classes()
+    @staticmethod
+    def _bounded(given: pd.DataFrame, limits: Integers, objective: Objective) -> SchedulingMarket:
         # A job that a derived bound turns away is charged about what it would have cost: its wait
         # behind a full queue. Otherwise a policy could gain by leaving a queue full.
-        derived = classes["queue_limit"].isna()
-        waits = limits / classes["service_rate"] / (1 - _loads(classes)[derived].sum())
-        classes.loc[derived, "rejection_cost"] = classes["holding_cost"] * waits
-        return SchedulingMarket(classes, limits, objective)
+        derived = given["queue_limit"].isna()
+        waits = limits / given["service_rate"] / (1 - _loads(given)[derived].sum())
+        charges = np.where(derived, given["holding_cost"] * waits, given["rejection_cost"])
+        return SchedulingMarket(given.assign(rejection_cost=charges), limits, objective)
 
     def _fitted(self, objective: Objective) -> SchedulingMarket:
         """With bounds that the optimal policy all but never meets."""
@@ -73,15 +73,17 @@ class Scheduling(MarketSettings):
         derived, loads = classes["queue_limit"].isna().to_numpy(), _loads(classes)
         alone = np.ceil(np.log(FULL) / np.log(loads.clip(upper=1 - 1e-9))).clip(lower=4)
         limits = classes["queue_limit"].fillna(alone).to_numpy(np.int64)
+        if not derived.any():
+            return self._bounded(classes, limits, objective)
         while True:
-            market = self._bounded(limits, Objective(solver=objective.solver))
-            if not derived.any():
-                break
+            market = self._bounded(classes, limits, Objective(solver=objective.solver))
             full = market.occupancy(market.optimal_policy()) @ (market.states()[:, :-1] == limits)
             if not (binding := derived & (full > FULL)).any():
                 break
             limits = np.where(binding, np.ceil(GROWTH * limits), limits).astype(np.int64)
-        return market if market.objective == objective else self._bounded(limits, objective)
+        return (
+            market if market.objective == objective else self._bounded(classes, limits, objective)
+        )
 
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
         market = self._fitted(objective)
@@ -91,7 +93,8 @@ class Scheduling(MarketSettings):
             return market
         widest = np.max([market.data.classes["limit"], *alike], axis=0)
         given = market.classes["queue_limit"]
-        return self._bounded(np.where(given.isna(), widest, given).astype(np.int64), objective)
+        limits = np.where(given.isna(), widest, given).astype(np.int64)
+        return self._bounded(market.classes, limits, objective)
 
 
 def _loads(classes: pd.DataFrame) -> "pd.Series[float]":

@@ -20,7 +20,7 @@ from marketsim.learning.policy import Policy, is_certain, probabilities
 from marketsim.markets.supply_chain.agents import Stage
 from marketsim.markets.supply_chain.base_stocks import stock_and_backlog
 from marketsim.markets.supply_chain.design import Design
-from marketsim.markets.supply_chain.rule import DYNAMICS, ECHELON, STAGE, STOCK, Chain
+from marketsim.markets.supply_chain.rule import DYNAMICS, ECHELON, LOCAL, STAGE, STOCK, Chain
 
 EXACT_WORK = 3_000_000
 """Play is computed exactly if it would take about this many calls of the rule, or fewer."""
@@ -246,6 +246,9 @@ class SupplyChainMarket(Market):
             if self.design.information != STOCK:
                 optimal = policy_table(self, stage, self.optimal_policy(stage))
                 table["optimal_order"] = optimal["order"]
+            if self.design.information == LOCAL and not self.design.shared:
+                selfish = self._nearest(self.design.selfish_stocks[stage] - self.levels)
+                table["selfish_order"] = policy_table(self, stage, selfish)["order"]
             table.insert(0, "stage", name)
             tables.append(table.assign(occupancy=seen[stage]))
         sample = self.replay(policies, 0, WARM_UP + SHOWN_PERIODS).tail(SHOWN_PERIODS)

@@ -32,7 +32,9 @@ METRICS = {
         "Cost with selfish base stocks", "The chain's, if each stage keeps one.", "per period"
     ),
     "own_cost": Metric(
-        "Own cost", "Of the stage's stock, its goods in transit and its backlog.", "per period"
+        "Own cost",
+        "Of the stage's stock, its goods in transit and its backlog, even to another stage.",
+        "per period",
     ),
     "stock": Metric("Stock", "The mean on hand at the end of a period.", "units"),
     "backlog": Metric("Backlog", "The mean owed at the end of a period.", "units"),
@@ -51,13 +53,18 @@ def _names(view: View) -> list[str]:
 def _draw_policies(view: View, axes: "Axes") -> None:
     table = view.tables["comparison"]
     seen = str(table.columns[1])
+    selfish = "selfish_order" in table and table["selfish_order"].notna().any()
+    column, label = (
+        ("selfish_order", "Selfish base stock") if selfish else ("optimal_order", "Optimal")
+    )
+    compared = column in table and table[column].notna().any()
     for name, colour in zip(_names(view), cycle(COLOURS)):
         rows = table[(table["stage"] == name) & (table["occupancy"] >= RARE)]
-        if "optimal_order" in rows:
-            axes.plot(rows[seen], rows["optimal_order"], color=colour, linewidth=1, linestyle="--")
+        if compared:
+            axes.plot(rows[seen], rows[column], color=colour, linewidth=1, linestyle="--")
         axes.plot(rows[seen], rows["learned_order"], "o", color=colour, markersize=4, label=name)
-    if "optimal_order" in table:
-        axes.plot([], [], color=BENCHMARK, linewidth=1, linestyle="--", label="Optimal")
+    if compared:
+        axes.plot([], [], color=BENCHMARK, linewidth=1, linestyle="--", label=label)
     axes.set(xlabel=f"{seen.replace('_', ' ').capitalize()} (units)", ylabel="Order (units)")
 
 
@@ -112,7 +119,7 @@ def _finding(view: View) -> str:
 PRESENTATION = Presentation(
     METRICS,
     headline=("optimal_cost", "policy_cost", "optimality_gap", "selfish_cost", "bullwhip_ratio"),
-    by_subject=("echelon_base_stock", "optimal_stock", "stock", "own_cost", "bullwhip_ratio"),
+    by_subject=("echelon_base_stock", "optimal_stock", "stock", "backlog", "bullwhip_ratio"),
     panels=(
         Panel("orders", "What each stage orders", _draw_policies, ("comparison",)),
         Panel("bullwhip", "The bullwhip", _draw_bullwhip, ("bullwhip_ratio",)),

@@ -6,7 +6,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import marketsim
+from marketsim import dp
 from marketsim.engine.market import Objective
+from marketsim.engine.tabulation import tabulate
 from marketsim.errors import InputError
 from marketsim.markets.portfolio import Portfolio
 from marketsim.markets.portfolio.drift import drift, mixes, return_points
@@ -66,6 +68,20 @@ def test_the_optimum_is_that_of_plain_value_iteration(cost, aversion):
             values[regime] = (worth - cost * abs(grid - grid[:, None])).max(axis=1)
     assert market.solve().tables["optimal_policy"]["value"].tolist() == pytest.approx(
         values.ravel(), abs=1e-8
+    )
+
+
+def test_the_direct_model_is_the_one_that_the_rule_gives():
+    returns = [row | {"regime": "Calm"} for row in PAIR]
+    returns += [row | {"regime": "Wild", "volatility": 0.1} for row in PAIR[::-1]]
+    market = build(
+        returns=returns, transitions=[[0.9, 0.1], [1, 0]], transaction_cost=0.01, weight_step=0.2
+    )
+    general = tabulate(market, market.states(), free=0).model
+    policy = np.random.default_rng(0).integers(market.roles[0].allowed)
+    assert market.model.rewards == pytest.approx(general.rewards)
+    assert dp.evaluate(market.model, policy, 0.9) == pytest.approx(
+        dp.evaluate(general, policy, 0.9)
     )
 
 
