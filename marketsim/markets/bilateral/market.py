@@ -1,6 +1,7 @@
 """The built bilateral market: its benchmarks, and the grading of what both sides have learned."""
 
 import itertools
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import replace
 from functools import cached_property
@@ -9,21 +10,22 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 import pandas as pd
 
-from marketsim.arrays import Integers
+from marketsim.arrays import Floats, Integers
 from marketsim.engine.findings import MARKET, Findings
 from marketsim.engine.limits import TooLargeError
 from marketsim.engine.market import Policies, Role
 from marketsim.markets.bilateral.accounts import Terms, Venue, open_venue
-from marketsim.markets.bilateral.clearings import clear_cases
+from marketsim.markets.bilateral.clearings import action_profits, clear_cases
 from marketsim.markets.bilateral.indices import Books
 from marketsim.markets.bilateral.presentation import FROM_POOL
-from marketsim.markets.bilateral.responses import grade_responses
+from marketsim.markets.bilateral.responses import grade_responses, tried_cases
 from marketsim.markets.bilateral.rule import DYNAMICS, OUTCOMES
 from marketsim.markets.bilateral.suppliers import demands, read_suppliers
 from marketsim.markets.electricity.base import FleetMarket
 from marketsim.markets.electricity.cases import Cases, every_situation, list_cases
 from marketsim.markets.electricity.market import Pool
 from marketsim.markets.electricity.menu import MAX_ACTIONS
+from marketsim.markets.electricity.opening import PREFERENCE, most_competitive
 
 if TYPE_CHECKING:
     from marketsim.markets.bilateral.settings import Bilateral
@@ -116,6 +118,29 @@ class BilateralMarket(FleetMarket):
         )
         nothing = np.zeros((len(self.industry.observations), len(self.roles)), np.int64)
         return self.books(every_situation(self, nothing), terms).totals()
+
+    def initial_values(self, agent: int) -> Mapping[str, Callable[[], Floats]]:
+        return {"competitive": lambda: self._opening_values[agent]}
+
+    @cached_property
+    def _opening_values(self) -> list[Floats]:
+        """Each action's profit against offers without markups, and bids for the whole forecast."""
+        terms, fleet, bands = self.data.terms, self.fleet, len(self.industry.observations)
+        offers = [most_competitive(self.pool, owner) for owner in range(fleet.learners)]
+        bid = (np.abs(terms.covers - 1).argmin() + 1) * len(terms.premiums) - 1
+        plain = [offer * len(terms.balancing_markups) for offer in offers]
+        plain += [int(bid)] * len(self.suppliers)
+        allowed = np.array([role.allowed[0] for role in self.roles])
+        cases = tried_cases(terms, every_situation(self, np.tile(plain, (bands, 1))), allowed)
+        chances = np.bincount(cases.seen, cases.weight, bands)
+        profits = action_profits(terms, cases, allowed, bands)
+        profits /= np.where(chances > 0, chances, 1)[:, None, None]
+        found = []
+        for agent, action in enumerate(plain):
+            values = profits[:, agent, : allowed[agent]]
+            values[:, action] += PREFERENCE * (np.abs(values).max() or 1.0)
+            found.append(values.ravel())
+        return found
 
     def solve(self) -> Findings:
         pooled, truthful = self.pool.benchmarks(), self._truthful.metrics

@@ -4,42 +4,31 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from marketsim.arrays import Integers
 from marketsim.engine.findings import MARKET, Findings
 from marketsim.engine.grading import relative_gains
 from marketsim.engine.market import Policies, Role
 from marketsim.learning.policy import probabilities
+from marketsim.markets.bilateral.accounts import Terms
 from marketsim.markets.bilateral.clearings import action_profits
 from marketsim.markets.bilateral.indices import Books
-from marketsim.markets.electricity.cases import Cases
+from marketsim.markets.electricity.cases import Cases, at_most
 
 MOST_OFFERS = 1_000_000_000
 """Past this many, over all cases and actions, responses are tried in a sample of the cases."""
-FEWEST_PER_BAND = 25
 
 
-def _sample(cases: Cases, most: int) -> Cases:
-    """As many from each band, since the rare ones hold the high prices. Each keeps its chance."""
-    rng, bands = np.random.default_rng(0), np.unique(cases.seen)
-    count, kept, weights = max(most // len(bands), FEWEST_PER_BAND), [], []
-    for band in bands:
-        within = np.flatnonzero(cases.seen == band)
-        weight = cases.weight[within]
-        if len(within) > count:
-            within = rng.choice(within, count, p=weight / weight.sum())
-            weight = np.full(count, weight.sum() / count)
-        kept.append(within)
-        weights.append(weight)
-    few = Cases(*(part[np.concatenate(kept)] for part in cases[:4]), cases.actions)
-    return few._replace(weight=np.concatenate(weights))
+def tried_cases(terms: Terms, cases: Cases, allowed: Integers) -> Cases:
+    """Those in which every action of every agent is tried."""
+    return at_most(cases, MOST_OFFERS // int(allowed.sum() * len(terms.supply.units)))
 
 
 def grade_responses(books: Books, roles: Sequence[Role], policies: Policies) -> Findings:
     """An owner's gain is taken over its profit, and a supplier's over its bill."""
-    found, cases, names = Findings(), books.cases, [role.name for role in roles]
+    found, names = Findings(), [role.name for role in roles]
     allowed, bands = np.array([role.allowed[0] for role in roles]), len(roles[0].allowed)
-    most = MOST_OFFERS // int(allowed.sum() * len(books.terms.supply.units))
-    if len(cases.row) > most and len((few := _sample(cases, most)).row) < len(cases.row):
-        cases = few
+    cases = tried_cases(books.terms, books.cases, allowed)
+    if cases is not books.cases:
         found.notes.append(
             f"Best responses are tried in a sample of {len(cases.row):,} periods, so "
             "exploitability is an estimate, which errs upwards on average. Shorter grids for "

@@ -99,6 +99,7 @@ class Bilateral(MarketSettings):
     presentation: ClassVar[Presentation] = PRESENTATION
     default_rule: ClassVar[str] = Electricity.default_rule
     learner_defaults: ClassVar[Mapping[str, Any]] = Electricity.learner_defaults
+    rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = Electricity.rule_defaults
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

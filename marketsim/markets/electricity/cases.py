@@ -16,6 +16,7 @@ from marketsim.markets.electricity.base import FleetMarket
 MOST_CASES = 100_000
 """Past this many combinations of a situation and the owners' actions, they are sampled."""
 SAMPLED_CASES = 20_000
+FEWEST_SAMPLED = 12
 MOST_OFFERS = 50_000_000
 """The most offers that the exact chain of a market with a memory may take to clear."""
 
@@ -47,6 +48,31 @@ def every_situation(market: FleetMarket, actions: Integers) -> Cases:
     """Without a memory, from each agent's action at each observation."""
     seen = market.course.seen.astype(np.int64)
     return Cases(np.arange(len(seen)), seen, market.fleet.weight, seen, actions)
+
+
+def at_most(cases: Cases, most: int) -> Cases:
+    """The cases themselves, or a sample of about `most` in which each observation keeps its chance.
+
+    All observations get as many, since the rare ones hold the high prices.
+    """
+    observations, sizes = np.unique(cases.seen, return_counts=True)
+    count = max(most // len(observations), FEWEST_SAMPLED)
+    if len(cases.seen) <= most or sizes.max() <= count:
+        return cases
+    rng, kept, weights = np.random.default_rng(0), [], []
+    for seen in observations:
+        within = np.flatnonzero(cases.seen == seen)
+        weight = cases.weight[within]
+        if len(within) > count:
+            reached = np.cumsum(weight)
+            steps = (np.arange(count) + rng.random(count)) / count * reached[-1]
+            within = within[np.searchsorted(reached, steps)]
+            weight = np.full(count, reached[-1] / count)
+        kept.append(within)
+        weights.append(weight)
+    few = np.concatenate(kept)
+    weight = np.concatenate(weights)
+    return Cases(cases.situation[few], cases.seen[few], weight, cases.row[few], cases.actions)
 
 
 def chain_work(market: FleetMarket) -> int:

@@ -17,7 +17,7 @@ PREFERENCE = 1e-9
 def opening_values(pool: "Pool") -> list[Floats]:
     """For each owner and pair, its profit in a period against rivals that offer competitively."""
     industry, fleet = pool.industry, pool.fleet
-    nearest = [_most_competitive(pool, owner) for owner in range(fleet.learners)]
+    nearest = [most_competitive(pool, owner) for owner in range(fleet.learners)]
     cases = every_situation(pool, np.tile(nearest, (len(industry.observations), 1)))
     responses, profits = pool.respond(cases), pool.tally(cases).accounts["profit"]
     ranges = len(industry.price_cuts) + 1
@@ -33,7 +33,7 @@ def opening_values(pool: "Pool") -> list[Floats]:
     return found
 
 
-def _most_competitive(pool: "Pool", owner: int) -> int:
+def most_competitive(pool: "Pool", owner: int) -> int:
     """Of the actions that withhold least, the one whose offers are nearest the competitive ones."""
     fleet, menu = pool.fleet, pool.industry.menus[owner]
     own = slice(*fleet.first_unit[owner : owner + 2])

@@ -21,7 +21,7 @@ from marketsim.markets.electricity.market import Pool
 from marketsim.markets.electricity.network import accounts
 from marketsim.markets.electricity.network.clearings import Clearings, alike, read_system
 from marketsim.markets.electricity.network.pivotal import pivotal_periods, with_local_bands
-from marketsim.markets.electricity.network.responses import respond
+from marketsim.markets.electricity.network.responses import respond, tried_cases
 from marketsim.markets.electricity.network.rule import DYNAMICS, OUTCOMES, Nodal
 from marketsim.markets.electricity.responses import Responses
 from marketsim.markets.electricity.tally import Tally
@@ -80,6 +80,7 @@ class Network(Pool):
         )
 
     def respond(self, cases: Cases) -> Responses:
+        cases = tried_cases(self.industry, self.system, cases)
         return respond(self.industry, self.system, self.data.exchange, cases, self.clear(cases))
 
     @cached_property
@@ -153,7 +154,8 @@ class Network(Pool):
         return found, overpaid.sum(axis=1)
 
     def grade(self, policies: Policies) -> Findings:
-        placed, _ = self._by_place(list_cases(self, policies).cases)
+        cases = list_cases(self, policies).cases
+        placed, _ = self._by_place(cases)
         found, buses = super().grade(policies), placed.tables["buses"]
         found.metrics |= placed.metrics
         found.add(overpayment=buses["overpayment"].sum())
@@ -161,6 +163,12 @@ class Network(Pool):
         # Owners have these two as well.
         apart = [f"bus {bus}" if bus in self.fleet.owners else bus for bus in buses["bus"]]
         found.add_each(apart, lerner_index=buses["lerner_index"], overpayment=buses["overpayment"])
+        if (tried := tried_cases(self.industry, self.system, cases)) is not cases:
+            found.notes.append(
+                f"Best responses are simulated in a sample of {len(tried.row):,} periods, so "
+                "`exploitability` and `unrestricted_gain` are estimates. Fewer `markups`, or more "
+                "`price_takers`, enlarge the sample."
+            )
         found.notes.append(
             "On a network `unrestricted_gain` tries a dozen steps up to the cap, so the true gain "
             "may be larger. The HHI and the residual supply index ignore the lines."

@@ -4,13 +4,15 @@ import numpy as np
 
 from marketsim.arrays import Floats, offsets
 from marketsim.markets.electricity import assembly
-from marketsim.markets.electricity.cases import Cases
+from marketsim.markets.electricity.cases import Cases, at_most
 from marketsim.markets.electricity.industry import Industry
 from marketsim.markets.electricity.menu import MARKUP_STEPS, Menu, default_markups
 from marketsim.markets.electricity.network.clearings import Clearings, System
 from marketsim.markets.electricity.responses import Responses
 from marketsim.markets.electricity.rule import Exchange
 
+MOST_COLUMNS = 200_000_000
+"""Of the programs of all cases and actions."""
 CLEAR_OF = 1e-3
 """An offer this far from its bus's price is surely on that side of it."""
 
@@ -29,6 +31,12 @@ def wider_menus(industry: Industry) -> list[Menu]:
         levels = np.vstack([levels, np.repeat(new[:, None], levels.shape[1], axis=1)])
         menus[agent] = Menu(labels, levels, np.append(offered, np.ones(len(new))))
     return menus
+
+
+def tried_cases(industry: Industry, system: System, cases: Cases) -> Cases:
+    """Those in which responses are tried: all, or on a large network a sample."""
+    actions = sum(len(menu.offered) for menu in wider_menus(industry))
+    return at_most(cases, MOST_COLUMNS // (actions * len(system.limits.site)))
 
 
 def respond(
@@ -52,27 +60,27 @@ def respond(
         costs = fleet.costs[:, own][fleet.cost_row[cases.situation]]
         prices, chosen = played.prices[:, system.unit_bus[own]], cases.actions[cases.row, agent]
         was = _sides(industry, costs, menu.levels[chosen], prices)
-        best, rise = np.zeros((2, len(chosen)))
+        changes = np.zeros((len(chosen), len(menu.offered)), bool)
         for action, (levels, offered) in enumerate(zip(menu.levels, menu.offered, strict=True)):
             # Nothing changes if each unit stays idle, or stays in full use with as much on offer.
             same = was * _sides(industry, costs, levels, prices) > 0
             same &= (was > 0) | (menu.offered[chosen] == offered)[:, None]
-            again = np.flatnonzero(~same.all(axis=1) & (chosen != action))
-            if not len(again):
-                continue
-            actions = cases.actions.copy()
-            actions[:, agent] = action
-            tried = system.clear(exchange, Cases(*(part[again] for part in cases[:4]), actions))
-            gain = tried.profits[:, agent] - played.profits[again, agent]
-            if first[agent] + action < first[agent + 1]:
-                by_observation = np.bincount(
-                    cases.seen[again], cases.weight[again] * gain, len(gains)
-                )
-                gains[:, first[agent] + action] = by_observation
-            better = gain > best[again]
-            best[again[better]] = gain[better]
-            rise[again[better]] = (tried.periods["price"] - played.periods["price"][again])[better]
-        found.unrestricted[agent], found.price_rises[agent] = cases.weight @ best, demand @ rise
+            changes[:, action] = ~same.all(axis=1) & (chosen != action)
+        # Case by case, so that each program starts from the solution of one that is much like it.
+        case, tried = np.nonzero(changes)
+        actions = cases.actions[cases.row[case]]
+        actions[:, agent] = tried
+        again = system.clear(
+            exchange, Cases(*(part[case] for part in cases[:3]), np.arange(len(case)), actions)
+        )
+        gain, rise = np.zeros((2, *changes.shape))
+        gain[changes] = again.profits[:, agent] - played.profits[case, agent]
+        rise[changes] = again.periods["price"] - played.periods["price"][case]
+        listed = gains[:, first[agent] : first[agent + 1]]
+        np.add.at(listed, cases.seen, cases.weight[:, None] * gain[:, : listed.shape[1]])
+        best = np.arange(len(gain)), gain.argmax(axis=1)
+        found.unrestricted[agent] = cases.weight @ gain[best]
+        found.price_rises[agent] = demand @ (rise[best] * (gain[best] > 0))
     return found
 
 

@@ -11,7 +11,7 @@ from scipy.optimize import linprog
 from marketsim.engine.market import Objective
 from marketsim.errors import InputError
 from marketsim.markets.electricity import Electricity
-from marketsim.markets.electricity.network import operator
+from marketsim.markets.electricity.network import operator, responses
 from marketsim.markets.electricity.network.clearings import alike
 
 CAP = 200
@@ -160,6 +160,18 @@ def test_an_owner_is_pivotal_when_no_dispatch_without_it_serves_all_load(seed):
         capacity = fleet.capacity * (fleet.owner != owner)
         short = least_cost(market, 0 * capacity, capacity, load, shedding=1)
         assert market.pivotal[period, owner] == (short > 1e-6)
+
+
+def test_a_large_network_estimates_exploitability_from_a_sample_and_says_so(monkeypatch):
+    loads = {"South": list(np.linspace(60, 170, 2000))}
+    market = build(**pocket(demand={"buses": loads}, demand_bands=2))
+    policies, key = [np.zeros(2, np.int64)] * 3, ("exploitability", "market")
+    exact = market.grade(policies)
+    monkeypatch.setattr(responses, "MOST_COLUMNS", 20_000)
+    estimated = market.grade(policies)
+    assert [any("a sample" in note for note in each.notes) for each in (exact, estimated)] == [0, 1]
+    assert estimated.metrics[key] == pytest.approx(exact.metrics[key], rel=0.02)
+    assert estimated.metrics["price", "market"] == exact.metrics["price", "market"]
 
 
 def test_power_behind_a_full_line_is_as_worked_out_by_hand():
