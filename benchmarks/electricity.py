@@ -44,7 +44,8 @@ def ours(scale=1, periods=300_000, **options):
         "demand_bands": BANDS,
         **options,
     }
-    learner = {"rule": "bandit", "step_size": STEP_SIZE}
+    learner = {"rule": "bandit", "step_size": STEP_SIZE, "initial_value": 0}
+    learner["epsilon"] = "0.01 ** (t / T)"  # as the peer explores
     return marketsim.model({"periods": periods, "market": market, "learner": learner})
 
 
@@ -119,7 +120,7 @@ def measure() -> list[dict]:
     as_bid = per_period(ours(periods=100_000, pricing="pay-as-bid"))
     larger = per_period(ours(10, periods=30_000))
     policies = model.simulation.policies()
-    grading = best_time(lambda: model.market.grade(policies))
+    grading = best_time(lambda: model.market.grade(policies), repeats=2)
     mesa_model = "a Mesa model that clears in NumPy"
     rows = [
         ("Pool of 262 units and 62 bandits, per period", mesa_model, plain, peer, 50),
