@@ -27,6 +27,7 @@ def row(figure, theirs, ours, replications, source=PAPER):
 
 def mean_row(figure, theirs, values, source=PAPER, form=".3f"):
     """With half the width of the mean's 95% interval."""
+    values = values.dropna()  # firms at the top of the grid cannot be forced to rise
     margin = stats.t.ppf(0.975, len(values) - 1) * stats.sem(values)
     return row(figure, theirs, f"{np.mean(values):{form}} ± {margin:{form}}", len(values), source)
 
@@ -39,7 +40,7 @@ def baseline():
     view = study(1_000)
     gains, cycles = view.values("profit_gain"), view.values("cycle_length")
     nash, cut = view.values("best_response_nash"), view.tables["response_to_cut"]
-    followed = cut["replications"][0]
+    followed, forgone = cut["replications"][0], view.values("exploitability")
     war = ", ".join(f"{price:.3f}" for price in cut["rivals"][1:6])
     millions = view.values("periods_to_converge") / 1e6
     return [
@@ -51,7 +52,8 @@ def baseline():
         share_row("Longer cycles", "11.9%", cycles > 2),
         share_row("No deviation for one period pays", "50.5%", view.values("one_period_nash")),
         row("Nash against any policy", "1", f"{nash.sum():.0f}", len(nash), STRATEGIES),
-        share_row("Exploitability", "13%", view.values("exploitability"), STRATEGIES),
+        share_row("Value forgone, over the firms' own", "13%", forgone, STRATEGIES),
+        share_row("The same, over the best responses'", "13%", forgone / (1 + forgone), STRATEGIES),
         row("Price of a forced cut", "1.611", f"{cut['deviator'][1]:.3f}", followed, STRATEGIES),
         row("The rival's prices from then on", PRICE_WAR, war, followed, STRATEGIES),
         share_row("Rises answered by a cut", "87%", view.values("rise_punished"), STRATEGIES),
