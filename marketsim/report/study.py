@@ -1,6 +1,7 @@
 """Results arranged for reading: what is compared with what, and which metrics matter."""
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -166,15 +167,17 @@ class _Rows:
     def __init__(self, results: Results, frame: str) -> None:
         table = results.frames[frame]
         self._frame = frame
-        self._metrics, self._subjects = table["metric"].tolist(), table["subject"].tolist()
+        self._metrics = table["metric"].tolist()
+        self._rows_of: dict[str, list[int]] = {}
+        for row, subject in enumerate(table["subject"].tolist()):
+            self._rows_of.setdefault(subject, []).append(row)
         self._numbers = table[["mean", "ci_low", "ci_high"]].to_numpy(float)
 
     def of(self, cell: dict[str, Any], part: str | None) -> dict[str, Estimate]:
-        subject = MARKET if part is None else part
+        rows = self._rows_of.get(MARKET if part is None else part, [])
+        first, last = (bisect_left(rows, edge) for edge in cell["rows"][self._frame])
         return {
-            self._metrics[row]: Estimate(*self._numbers[row].tolist())
-            for row in range(*cell["rows"][self._frame])
-            if self._subjects[row] == subject
+            self._metrics[row]: Estimate(*self._numbers[row].tolist()) for row in rows[first:last]
         }
 
 
