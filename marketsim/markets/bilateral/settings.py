@@ -99,7 +99,10 @@ class Bilateral(MarketSettings):
     presentation: ClassVar[Presentation] = PRESENTATION
     default_rule: ClassVar[str] = Electricity.default_rule
     learner_defaults: ClassVar[Mapping[str, Any]] = Electricity.learner_defaults
-    rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = Electricity.rule_defaults
+    # With five times the pool's actions each is tried seldom, and small steps would leave it stale.
+    rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
+        "bandit": {**Electricity.rule_defaults["bandit"], "step_size": "n ** -0.7"}
+    }
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

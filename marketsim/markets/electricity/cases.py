@@ -16,7 +16,7 @@ from marketsim.markets.electricity.base import FleetMarket
 MOST_CASES = 100_000
 """Past this many combinations of a situation and the owners' actions, they are sampled."""
 SAMPLED_CASES = 20_000
-FEWEST_SAMPLED = 12
+FEWEST_SAMPLED = 4
 MOST_OFFERS = 50_000_000
 """The most offers that the exact chain of a market with a memory may take to clear."""
 

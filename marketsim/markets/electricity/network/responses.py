@@ -11,7 +11,7 @@ from marketsim.markets.electricity.network.clearings import Clearings, System
 from marketsim.markets.electricity.responses import Responses
 from marketsim.markets.electricity.rule import Exchange
 
-MOST_COLUMNS = 200_000_000
+MOST_COLUMNS = 60_000_000
 """Of the programs of all cases and actions."""
 CLEAR_OF = 1e-3
 """An offer this far from its bus's price is surely on that side of it."""
@@ -66,7 +66,6 @@ def respond(
             same = was * _sides(industry, costs, levels, prices) > 0
             same &= (was > 0) | (menu.offered[chosen] == offered)[:, None]
             changes[:, action] = ~same.all(axis=1) & (chosen != action)
-        # Case by case, so that each program starts from the solution of one that is much like it.
         case, tried = np.nonzero(changes)
         actions = cases.actions[cases.row[case]]
         actions[:, agent] = tried
