@@ -100,8 +100,9 @@ class Bilateral(MarketSettings):
     default_rule: ClassVar[str] = Electricity.default_rule
     learner_defaults: ClassVar[Mapping[str, Any]] = Electricity.learner_defaults
     # With five times the pool's actions each is tried seldom, and small steps would leave it stale.
+    # Steps near 1 would let one chance spike lock owners into high markups.
     rule_defaults: ClassVar[Mapping[str, Mapping[str, Any]]] = {
-        "bandit": {**Electricity.rule_defaults["bandit"], "step_size": "n ** -0.7"}
+        "bandit": {**Electricity.rule_defaults["bandit"], "step_size": 0.1}
     }
 
     @model_validator(mode="after")
