@@ -160,7 +160,7 @@ class Oligopoly(MarketSettings):
             len(industry.shocks.values) if industry.shocks.observed else 1,
             tuple(described.index(own) for own in described),
         )
-        history.check_size(OligopolyMarket.remedy)
+        history.check_size(f"{OligopolyMarket.remedy} `solve` gives the same with `memory = 0`.")
         levels = max(len(each.shocks.values) for each in industries)
         return OligopolyMarket(names, industry, self._grids(industries), history, levels, objective)
 
