@@ -101,7 +101,7 @@ def _trace_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
 
 
 def _areas(rows: pd.DataFrame, table: pd.DataFrame) -> "pd.Series[float]":
-    return 4 + 40 * rows["share"] / table["share"].max()
+    return 4 + 40 * rows["share"].astype(float) / float(table["share"].max())
 
 
 def _scatter_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
@@ -122,8 +122,8 @@ def _map_orders(axes: "Axes", table: pd.DataFrame, across: str, up: str) -> None
     axes.imshow(grid, origin="lower", aspect="auto", cmap="Blues", vmax=2 * table["optimal"].max())
     learned = table.get("learned", table["optimal"])
     places = (
-        grid.columns.get_indexer(pd.Index(table[across])),
-        grid.index.get_indexer(pd.Index(table[up])),
+        grid.columns.get_indexer(pd.Index(table[across])).tolist(),
+        grid.index.get_indexer(pd.Index(table[up])).tolist(),
     )
     for x, y, best, own in zip(*places, table["optimal"], learned, strict=True):
         style = {"ha": "center", "va": "center", "fontsize": 7.5}

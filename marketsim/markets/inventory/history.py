@@ -145,7 +145,8 @@ class _Export:
         columns, marks = self._chosen()
         closed, everywhere = self._flags(self.closed), self._flags(self.stock_out)
         if self.product:
-            return self._listed(*columns.values(), everywhere, closed)
+            (sold,) = columns.values()
+            return self._listed(sold, everywhere, closed)
         if not self.sheet.options.column:
             used = {self.when, self.stock_out, self.closed, *marks.values(), *columns.values()}
             unused = [cells for cells in self.sheet.columns if cells not in used]
@@ -197,7 +198,7 @@ class _Export:
     ) -> Sales:
         """`trading` marks the periods with any row, if the rows are those of several products."""
         steps, labels = self.line.steps[rows], self.line.labels
-        units = np.bincount(steps, values[rows], len(labels))
+        units = np.bincount(steps, values[rows], len(labels)).astype(np.float64)
         absent, closed = np.bincount(steps, minlength=len(labels)) == 0, self._any(shut, rows)
         known, notes = np.flatnonzero(~absent & ~np.isnan(units)), []
         if not len(known):

@@ -121,8 +121,8 @@ class InventoryMarket(InventoryModel):
     def _notes(self) -> list[str]:
         problem, terms = self.problem, self.terms
         notes = [*note_today(terms, self.demand, problem), *self.fitting.notes]
-        shut = np.flatnonzero(problem.masses[:, 0] == 1) if problem.mean else []
-        if problem.weekly and not terms.order_days and len(shut):
+        shut = np.flatnonzero(problem.masses[:, 0] == 1)
+        if problem.weekly and not terms.order_days and 0 < len(shut) < problem.cycle:
             notes.append(
                 f"There is no demand on {' or '.join(WEEKDAYS[day] for day in shut)}, but orders "
                 "may be placed then. If they cannot, give `order_days`."

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from marketsim import dp
-from marketsim.arrays import Array, Floats, Integers, positions
+from marketsim.arrays import Array, Integers, positions
 from marketsim.engine.decision import DecisionMarket
 from marketsim.engine.dynamics import Dynamics
 from marketsim.engine.findings import Findings
@@ -75,7 +75,7 @@ class InventoryModel(DecisionMarket):
         lead, life = problem.lead_time, problem.shelf_life
         days: dict[str, Any] = {}
         if problem.weekly:
-            days["weekday"] = pd.Categorical.from_codes(tree.days, pd.Index(WEEKDAYS))  # type: ignore[arg-type]
+            days["weekday"] = pd.Categorical.from_codes(tree.days, pd.Index(WEEKDAYS))
         elif problem.cycle > 1:
             days["periods_since_review"] = tree.days
         if problem.backorders:
@@ -95,9 +95,8 @@ class InventoryModel(DecisionMarket):
     def orders(self, policy: Integers) -> Integers:
         """For each state, the lots that the policy orders; by stage, with a `horizon`."""
         stages = policy.reshape(-1, len(self.layout.tree.least))
-        return self.layout.sizes[stages + self.layout.tree.least].squeeze(
-            0 if len(stages) == 1 else ()
-        )
+        lots: Integers = self.layout.sizes[stages + self.layout.tree.least]
+        return lots.squeeze(0 if len(stages) == 1 else ())
 
     def solve(self) -> Findings:
         if self.objective.horizon:
@@ -123,7 +122,7 @@ class InventoryModel(DecisionMarket):
         any_stage = self.objective.horizon is not None
         return np.flatnonzero(dp.reachable(self.model, None if any_stage else policy, starts))
 
-    def _limited(self, policy: Integers, states: Integers) -> tuple[Array, Array, Array]:
+    def _limited(self, policy: Integers, states: Integers) -> tuple[Any, Any, Any]:
         """Where the ceiling, the largest order and the lowest position hold the policy back."""
         problem, bounds, tree = self.problem, self.layout.bounds, self.layout.tree
         days, orders = tree.days[states], np.atleast_2d(self.orders(policy))[:, states]
@@ -201,7 +200,8 @@ class InventoryModel(DecisionMarket):
         def constant_order(units: float | None = None) -> Policy:
             lots = self.problem.mean if units is None else units / self.problem.lot_size
             size, tree = np.abs(self.layout.sizes - lots).argmin(), self.layout.tree
-            return np.clip(size - tree.least, 0, tree.allowed - 1)
+            actions: Integers = np.clip(size - tree.least, 0, tree.allowed - 1)
+            return actions
 
         return {"base_stock": base_stock, "min_max": min_max, "constant_order": constant_order}
 
@@ -214,6 +214,6 @@ class InventoryModel(DecisionMarket):
         if problem.backorders:
             return np.zeros(0, np.int64)
         stopping = first[:-1][(tree.positions == 0) & (self.optimal_policy() > 0)]
-        sizes: Floats = self.layout.sizes * problem.shortage_cost
+        sizes = self.layout.sizes * problem.shortage_cost
         futile = np.flatnonzero((sizes < self.data.prices)[positions(tree.allowed)])
         return np.concatenate((stopping, futile))

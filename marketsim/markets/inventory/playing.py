@@ -51,7 +51,7 @@ def live(
 
 
 def _plain(numbers: Integers) -> Integers:
-    return np.require(numbers, np.int64, "CW")
+    return np.require(numbers, np.int64, ("C", "W"))
 
 
 def _charge_as_it_happens(shop: Shop, demands: Integers, flows: Floats) -> None:

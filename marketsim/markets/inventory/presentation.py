@@ -121,6 +121,10 @@ def _threshold(view: View) -> tuple[float, float, float] | None:
     return levels[orders > 0].max(), orders[orders > 0].min(), orders.max()
 
 
+def _products(count: int) -> str:
+    return f"{count:,} product{'s' * (count != 1)}"
+
+
 def _totals(view: View) -> str:
     """For several products, each of which is a subject."""
     means = view.summary.pivot(index="subject", columns="metric", values="mean")
@@ -140,7 +144,7 @@ def _totals(view: View) -> str:
             return spell_number(tested[metric].sum()) + f" at a fill rate of {rate:.1%}" * targeted
 
         sentences.append(
-            f"In a back-test of {len(tested):,} products, the policies fitted to earlier periods "
+            f"In a back-test of {_products(len(tested))}, the policies fitted to earlier periods "
             f"had a total cost per period of {score('back_test_cost')}, against "
             f"{_listed([f'{score(metric)} for {RIVALS[metric]}' for metric in rivals])}."
         )
@@ -150,13 +154,13 @@ def _totals(view: View) -> str:
         else ""
     )
     sentences.append(
-        f"On the whole history, the optimal policies of the {len(means):,} products cost "
+        f"On the whole history, the optimal policies of {_products(len(means))} cost "
         f"{spell_number(means['optimal_cost'].sum())}{learned}."
     )
     if "order_today" in means:
         due = (means["order_today"] > 0).sum()
         sentences.append(
-            f"Today, {due:,} of them {'needs' if due == 1 else 'need'} an order: the table "
+            f"Today, {_products(due)} {'needs' if due == 1 else 'need'} an order: the table "
             "`orders` has the quantities."
         )
     return " ".join(sentences)

@@ -149,7 +149,7 @@ def backorder(shop: Shop, number: int, size: int, demand: int) -> Flow:
 @inline
 def size_of(shop: Shop, number: int, action: int) -> int:
     """The action's place among the sizes of order."""
-    return action + (signed(shop.places[unsigned(number)].offset) if shop.backorders else 0)  # type: ignore[no-any-return]
+    return action + (signed(shop.places[unsigned(number)].offset) if shop.backorders else 0)
 
 
 @inline

@@ -72,7 +72,8 @@ class Inventory(Terms):
         if len(histories) > 1 or self.products is not None:
             raise InputError("These settings describe several markets. Build each of `parts()`.")
         season = self.season or ("none" if self.order_every > 1 else None)
-        return Observed(*histories.values(), season)
+        (sales,) = histories.values()
+        return Observed(sales, season)
 
     def build(self, objective: Objective, regimes: Sequence[Self]) -> Market:
         fittings = [

@@ -20,7 +20,7 @@ def tabulate_shared(layout: Layout, shop: Shop, first_pair: Integers) -> dp.Mode
     masses, pairs = np.array(layout.problem.masses, order="C"), int(first_pair[-1])
     most_rows = len(masses) * (layout.span + 1)
     room = dp.Model(
-        first_pair,
+        first_pair.astype(np.int64, copy=False),
         np.empty(pairs),
         np.empty(pairs, np.uint32),
         np.empty(pairs, np.int32),

@@ -235,7 +235,7 @@ def test_each_product_is_solved_on_its_own_terms(solve):
     finding = results.presentation.finding(results.views()[0][1])
     assert "no sales for 1 of the `products`, such as 'rum'" in str(results.notes)
     assert "back-test of 3 products" in finding
-    assert "2 of them need an order" in finding
+    assert "2 products need an order" in finding
 
 
 def test_a_product_without_its_costs_is_named():
