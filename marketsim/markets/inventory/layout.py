@@ -74,7 +74,7 @@ class Layout:
             for level in self.levels:
                 ways = np.minimum(_spread(ways, level.lots[level.lots <= level.most[day]]), 1e290)
             allowed = self._menu(day, totals)[1]
-            states, pairs = states + ways.sum(), pairs + ways @ allowed
+            states, pairs = states + ways.sum(), pairs + float(ways @ allowed)
         shocks = self.problem.masses.shape[1]
         if not self.problem.shelf_life:
             return Size(states, max(pairs, self.shared_entries), states * shocks)
@@ -97,7 +97,8 @@ class Layout:
     def tree(self) -> "Tree":
         days = np.arange(self.problem.cycle)
         totals, parts = np.zeros(len(days), np.int64), np.zeros((len(days), 0), np.int32)
-        children, nodes = [np.zeros(0, np.int64)], 0
+        children: list[Integers] = [np.zeros(0, np.int64)]
+        nodes = 0
         for depth, level in enumerate(self.levels, 1):
             room = np.minimum(self.span - totals, level.most[days])
             counts = level.lots.searchsorted(room, "right")

@@ -54,7 +54,8 @@ def shop_of(layout: Layout) -> Shop:
     problem, tree, sizes = layout.problem, layout.tree, layout.sizes
     lead, life = problem.lead_time, problem.shelf_life
     places = np.zeros(len(tree.days), PLACE)
-    places["day"], stem = tree.days, np.roll(np.arange(problem.cycle), -1)[tree.days]
+    places["day"] = tree.days
+    stem: Integers = np.roll(np.arange(problem.cycle), -1)[tree.days]
     if life:
         places["stock"] = sum(layout.lots(depth) for depth in range(life - (lead == 0)))
     else:
