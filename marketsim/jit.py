@@ -3,10 +3,12 @@
 Compiled code is written as small `inline` functions, entered from Python through a `compiled` one.
 """
 
+import gc
 import hashlib
 import sys
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
@@ -52,6 +54,18 @@ def _call(entry: Callable[..., Result], *arguments: Any) -> Result:
         raise vars(CallbackError.pending).pop("error") from None
 
 
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """The collector would spend a tenth of a compilation searching the compiler's objects."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
 class Compiled(Generic[Arguments, Result]):
     """A function that is compiled at its first call, kept on disk, and run without the GIL.
 
@@ -77,7 +91,7 @@ class Compiled(Generic[Arguments, Result]):
 
         # Two programs that add different types to one cache index at once can swap their files.
         def compile_apart(types: tuple[Any, ...]) -> Any:
-            with global_compiler_lock:
+            with global_compiler_lock, _without_collection():
                 if types not in dispatcher.overloads:
                     key = repr((description, sources, self._allocates, str(types))).encode()
                     apart = self._entry(hashlib.sha256(key).hexdigest()[:16], cache=ours)

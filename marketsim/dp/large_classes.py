@@ -106,8 +106,9 @@ def _factorise(block: Block, rights: tuple[Floats | None, ...]) -> tuple[Floats,
     ones = sparse.coo_array(
         (np.ones(size), (np.arange(size), np.zeros(size, np.int64))), shape=(size, size)
     )
+    matrix = sparse.csc_array(sparse.eye_array(size) - block.discount * moves + ones)
     try:
-        factors = splu(sparse.csc_array(sparse.eye_array(size) - block.discount * moves + ones))
+        factors = splu(matrix, relax=1, panel_size=1)  # too thin to gain from dense blocks
     except RuntimeError:
         raise _too_rare(size) from None
     weights = np.eye(1, size)[0]

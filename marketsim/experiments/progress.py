@@ -18,7 +18,7 @@ class Meter:
         self._unit, self._started = unit, monotonic()
         self._due, self._pause = self._started + QUIET_SECONDS, LINE_SECONDS
         self._first: tuple[float, float] | None = None
-        self._reused = 0
+        self._reused, self._said = 0, ""
         self._bar: Any = None
 
     def __enter__(self) -> Self:
@@ -40,8 +40,9 @@ class Meter:
         if sys.stderr.isatty():
             self._draw(text, done, total)
             self._due = now + 0.1
-        elif done < total:
+        elif done < total and text != self._said:
             print(text, file=sys.stderr, flush=True)
+            self._said = text
             self._due, self._pause = now + self._pause, min(1.5 * self._pause, LONGEST_PAUSE)
 
     def _describe(self, done: float, total: int, now: float) -> str:
