@@ -158,7 +158,7 @@ def _totals(view: View) -> str:
         f"{spell_number(means['optimal_cost'].sum())}{learned}."
     )
     if "order_today" in means:
-        due = (means["order_today"] > 0).sum()
+        due = int((means["order_today"] > 0).sum())
         sentences.append(
             f"Today, {_products(due)} {'needs' if due == 1 else 'need'} an order: the table "
             "`orders` has the quantities."
