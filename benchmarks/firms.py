@@ -83,7 +83,7 @@ def measure() -> list[dict]:
         "peer": "the same for each of 5 firms",
         "ours_seconds": period_per_firm(500),
         "peer_seconds": period_per_firm(5),
-        "target_ratio": 1,
+        "target_ratio": 0.8,  # the same work, but 500 firms outgrow the fastest cache
     }
     return [*records, study, growth]
 
