@@ -46,13 +46,12 @@ def _draw_region(view: View, axes: "Axes") -> None:
 
     for regime, colour in zip(optimal["regime"].unique(), cycle(COLOURS)):
         across, up = points(optimal, regime).to_numpy()
+        label = f"{regime}: optimal" if optimal["regime"].nunique() > 1 else "Optimal"
         if alone:
             axes.axvspan(up.min(), up.max(), color=colour, alpha=0.12, linewidth=0)
-            axes.plot(across, up, color=colour, label=f"{regime}: optimal")
+            axes.plot(across, up, color=colour, label=label)
         else:
-            axes.plot(
-                across, up, "s", c=colour, ms=11, alpha=0.3, mew=0, label=f"{regime}: optimal"
-            )
+            axes.plot(across, up, "s", c=colour, ms=11, alpha=0.3, mew=0, label=label)
         if learned is not None:
             seen = points(learned[~(learned["occupancy"] < RARE)], regime)
             axes.plot(*seen.to_numpy(), "o", color=colour, markersize=4)

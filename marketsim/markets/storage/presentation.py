@@ -83,8 +83,9 @@ def _draw_bands(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
             style = {"ms": 8, "mfc": "none", "mew": 0.7} if whose == "optimal" else {"ms": 3.5}
             label = f"{verb}: {whose}"
             axes.plot(places[chosen], rows["price"][chosen], marker, c=colour, label=label, **style)
-    stride = -(-len(names) // 8)
-    axes.set_xticks(range(0, len(names), stride), [str(name) for name in names[::stride]])
+    stride = -(-len(names) // (7 if " " in str(names[0]) else 8))  # a week's times: one a day
+    labels = [str(name).split()[0] for name in names[::stride]]
+    axes.set_xticks(range(0, len(names), stride), labels)
     axes.set(
         xlabel=season.capitalize() if seasonal else "Price band",
         ylabel=f"Price, with {middle:g} units in store",
