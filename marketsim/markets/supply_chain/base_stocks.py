@@ -27,7 +27,7 @@ def optimal_levels(exposures: Sequence[Floats], holding: Floats, shortage: float
     for exposure, own, above in zip(exposures, holding, [*holding[1:], 0.0], strict=True):
         padded = np.concatenate([np.full(len(exposure) - 1, -shortage - own), slopes])
         slopes = own - above + np.convolve(padded, exposure, "valid")
-        rising = np.flatnonzero(slopes >= -TIE * shortage) if own > above else ()
+        rising = np.flatnonzero((slopes >= -TIE * shortage) & (own > above))
         levels.append(rising[0] if len(rising) else most)
         slopes[levels[-1] :] = 0
     # A stage never gets more than its supplier's echelon holds.

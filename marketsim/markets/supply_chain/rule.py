@@ -50,13 +50,13 @@ class Chain(NamedTuple):
 
 @inline
 def observe(chain: Chain, state: Integers, stage: int) -> int:
-    return min(max(state[unsigned(stage)], chain.floor), chain.ceiling) - chain.floor  # type: ignore[no-any-return]
+    return min(max(state[unsigned(stage)], chain.floor), chain.ceiling) - chain.floor
 
 
 @inline
 def order_of(chain: Chain, state: Integers, actions: Integers, stage: int) -> int:
     forced = state[unsigned(stage)] <= chain.floor
-    return chain.max_order if forced else actions[unsigned(stage)]  # type: ignore[no-any-return]
+    return chain.max_order if forced else actions[unsigned(stage)]
 
 
 @inline
