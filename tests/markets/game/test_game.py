@@ -6,7 +6,6 @@ import pytest
 import quantecon
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 
 import marketsim
 from marketsim.engine.market import Objective
@@ -44,7 +43,7 @@ def test_lists_a_table_and_a_function_give_the_same_game():
     for game in games:
         assert game.names == list(menus)
         assert [list(role.actions) for role in game.roles] == list(menus.values())
-        assert game.data.stage[0, :, :2] == approx(payoffs.reshape(-1, 2))
+        assert game.data.stage[0, :, :2] == pytest.approx(payoffs.reshape(-1, 2))
 
 
 @given(st.lists(st.integers(2, 3), min_size=2, max_size=3), st.integers(0, 10**6))
@@ -82,7 +81,7 @@ def test_win_stay_lose_shift_punishes_for_one_period():
     policies = [game.rules_of_thumb(agent)["win-stay-lose-shift"]() for agent in (0, 1)]
     found = game.grade(policies).metrics
     assert found["punishment_length", "market"] == 1
-    assert found["deviation_gain", "market"] == approx((1 - 0.9 * 3) / 40)
+    assert found["deviation_gain", "market"] == pytest.approx((1 - 0.9 * 3) / 40)
     assert list(game.details(policies).tables["limit_cycle"]["action"]) == ["cooperate"] * 2
 
 
@@ -94,8 +93,10 @@ def test_a_function_that_is_asked_in_each_period_grades_as_its_table(monkeypatch
     policies = list(np.random.default_rng(3).integers(3, size=(3, 27)))
     found, expected = asked.grade(policies).metrics, tabled.grade(policies).metrics
     assert not asked.tabled
-    assert expected.pop(("profit_gain", "market")) == approx(expected["profit", "market"] / 4.8)
-    assert found == approx(expected)
+    assert expected.pop(("profit_gain", "market")) == pytest.approx(
+        expected["profit", "market"] / 4.8
+    )
+    assert found == pytest.approx(expected)
     assert len({role.group for role in (*asked.roles, *tabled.roles)}) == 1
 
 

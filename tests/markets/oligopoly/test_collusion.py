@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from pytest import approx
 
 from marketsim.engine.grading import grade_play
 from marketsim.engine.market import Profile
@@ -75,7 +74,7 @@ def test_every_test_agrees_with_playing_the_deviations_out(build, seed):
     policies, start = list(rng.integers(4, size=(2, 16))), rng.integers(16)
     found = build(DISCOUNT, actions=PRICES).grade(Profile(policies, np.array([start]))).metrics
     for metric, expected in Duopoly(policies).metrics(divmod(start, 4)).items():
-        assert found.get((metric, "market")) == approx(expected, abs=1e-8), metric
+        assert found.get((metric, "market")) == pytest.approx(expected, abs=1e-8), metric
 
 
 def following(market, name):
@@ -89,7 +88,7 @@ def test_grim_trigger_is_an_equilibrium_only_above_the_critical_discount(build, 
     for margin, holds in ((0.01, 1), (-0.01, 0)):
         market = build(1 - 1 / firms + margin, firms=firms, **keys)
         found = market.grade(following(market, "grim-trigger")).metrics
-        assert found["profit_gain", "market"] == approx(1)
+        assert found["profit_gain", "market"] == pytest.approx(1)
         for metric in ("one_period_nash", "best_response_nash", "deviation_unprofitable"):
             assert found[metric, "market"] == holds
         assert (found["cut_punished", "market"], found["cycle_regained", "market"]) == (1, 0)
@@ -113,7 +112,7 @@ def test_a_trigger_punishes_cuts_and_passes_the_placebo(build, competition):
         market.roles[0].actions[market.rules_of_thumb(0)[name]()[0]]
         for name in ("nash", "monopoly")
     )
-    assert list(path["rivals"][:4]) == approx([monopoly, monopoly, nash, nash])
+    assert list(path["rivals"][:4]) == pytest.approx([monopoly, monopoly, nash, nash])
 
 
 def test_firms_without_memory_answer_nothing(build):
@@ -130,9 +129,9 @@ def test_firms_that_take_turns_undercut_in_an_edgeworth_cycle(build):
     assert list(market.observations(1)["rival_price"]) == [1, 2, 3, 4]
     policies = Profile([np.array([3, 0, 1, 2])] * 2, np.array([0]))
     found = market.grade(policies).metrics
-    # The first firm always restarts at 4, and sells only at 2; the second sells at 3 and twice at 1.
+    # The first firm restarts at 4, and sells only at 2; the second sells at 3 and twice at 1.
     assert found["cycle_length", "market"] == 2
-    assert [found["profit", name] for name in market.names] == approx([2 / 4, 5 / 4])
+    assert [found["profit", name] for name in market.names] == pytest.approx([2 / 4, 5 / 4])
     assert list(market.details(policies).tables["limit_cycle"]["price"]) == [4, 1, 4, 3, 2, 3, 2, 1]
 
 
@@ -140,7 +139,7 @@ def test_with_turns_every_rival_answers_before_the_answer_is_judged(build):
     market = build(timing="alternating", firms=3, actions=PRICES)
     found = market.grade(Profile(following(market, "match"), np.array([15]))).metrics
     cut = market.roles[0].actions[market.myopic(0)[15]]
-    assert found["cut_response", "market"] == approx(cut / 1.85 - 1)
+    assert found["cut_response", "market"] == pytest.approx(cut / 1.85 - 1)
 
 
 @pytest.mark.parametrize(
@@ -159,7 +158,7 @@ def test_random_policies_are_graded_as_the_engine_grades_any_market(build, keys,
     policies[0] = rng.integers(3, size=len(market.roles[0].allowed))
     found, general = market.grade(policies).metrics, grade_play(market, policies).metrics
     for key in (key for key in general if key[0] != "price"):
-        assert found[key] == approx(general[key], rel=1e-6), key
+        assert found[key] == pytest.approx(general[key], rel=1e-6), key
 
 
 def test_computed_sales_equal_the_table(build, monkeypatch):
@@ -169,19 +168,19 @@ def test_computed_sales_equal_the_table(build, monkeypatch):
     computed = build(**keys)
     policies = list(np.random.default_rng(2).integers(15, size=(2, 225)))
     assert not computed.tabled
-    assert computed.grade(policies).metrics == approx(tabled.grade(policies).metrics)
+    assert computed.grade(policies).metrics == pytest.approx(tabled.grade(policies).metrics)
     first, second = (market.initial_values(1)["random-rivals"]() for market in (tabled, computed))
-    assert second == approx(first, rel=0.005)
+    assert second == pytest.approx(first, rel=0.005)
 
 
 def test_first_values_are_profits_against_a_random_rival_for_ever(build):
     values = build(DISCOUNT, actions=PRICES).initial_values(1)["random-rivals"]()
-    assert values == approx(np.tile(Duopoly(None).payoff.mean(axis=1) / (1 - DISCOUNT), 16))
+    assert values == pytest.approx(np.tile(Duopoly(None).payoff.mean(axis=1) / (1 - DISCOUNT), 16))
 
 
 def test_cross_play_pairs_firms_from_different_replications(build):
     market, payoff = build(actions=PRICES), Duopoly(None).payoff
     teams = [[np.full(16, price)] * 2 for price in (1, 3)]
     found = market.review(teams).metrics
-    assert found["cross_play_profit", "market"] == approx(payoff[1, 3] + payoff[3, 1])
+    assert found["cross_play_profit", "market"] == pytest.approx(payoff[1, 3] + payoff[3, 1])
     assert ("cross_play_profit", "market") not in market.review(teams[:1]).metrics

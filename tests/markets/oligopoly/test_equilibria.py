@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
-from pytest import approx
 from scipy.optimize import minimize
 
 from marketsim.markets.oligopoly import equilibria
@@ -21,9 +20,9 @@ def mean_profits(market, choices):
 def test_calvanos_duopoly_has_the_published_benchmarks_and_grid(build):
     market = build()
     found = market.solve().metrics
-    assert found["nash_price", "firm 1"] == approx(1.47293, abs=1e-5)
-    assert found["monopoly_price", "firm 2"] == approx(1.92498, abs=1e-5)
-    assert market.roles[0].actions == approx(np.linspace(1.42772, 1.97019, 15), abs=1e-5)
+    assert found["nash_price", "firm 1"] == pytest.approx(1.47293, abs=1e-5)
+    assert found["monopoly_price", "firm 2"] == pytest.approx(1.92498, abs=1e-5)
+    assert market.roles[0].actions == pytest.approx(np.linspace(1.42772, 1.97019, 15), abs=1e-5)
 
 
 @pytest.mark.parametrize("firms", [2, 5, 200])
@@ -33,39 +32,45 @@ def test_like_firms_with_linear_demand_meet_the_closed_forms(build, firms, alike
     cournot = build(competition="quantity", **keys).solve().metrics
     bertrand = build(competition="price", **keys).solve().metrics
     crowding = 1 + alike * (firms - 1)
-    assert cournot["nash_price", "market"] == approx(1 / (1 + crowding))
-    assert bertrand["nash_price", "market"] == approx((1 - alike) / (2 + alike * (firms - 3)))
+    assert cournot["nash_price", "market"] == pytest.approx(1 / (1 + crowding))
+    assert bertrand["nash_price", "market"] == pytest.approx(
+        (1 - alike) / (2 + alike * (firms - 3))
+    )
     for found in (cournot, bertrand):
-        assert found["monopoly_profit", "market"] == approx(firms / crowding / 4)
-        assert found["monopoly_consumer_surplus", "market"] == approx(firms / crowding / 8)
-        assert found["competitive_total_surplus", "market"] == approx(firms / crowding / 2)
+        assert found["monopoly_profit", "market"] == pytest.approx(firms / crowding / 4)
+        assert found["monopoly_consumer_surplus", "market"] == pytest.approx(firms / crowding / 8)
+        assert found["competitive_total_surplus", "market"] == pytest.approx(firms / crowding / 2)
 
 
 def test_a_costly_cournot_firm_stays_out(build):
     market = build(competition="quantity", firms=3, marginal_cost=[1, 2, 9], demand=linear(1, 10))
     found = market.solve().metrics
-    assert [found["nash_quantity", name] for name in market.names] == approx([10 / 3, 7 / 3, 0])
+    assert [found["nash_quantity", name] for name in market.names] == pytest.approx(
+        [10 / 3, 7 / 3, 0]
+    )
 
 
 @pytest.mark.parametrize(("rival_cost", "price"), [(1, 1), (3, 3), (8, 5.5)])
 def test_one_good_sells_at_the_second_cost_or_the_monopoly_price(build, rival_cost, price):
     found = build(marginal_cost=[1, rival_cost], demand=linear(1, 10)).solve().metrics
-    assert found["nash_price", "market"] == approx(price)
-    assert found["nash_profit", "market"] == approx((price - 1) * (10 - price))
+    assert found["nash_price", "market"] == pytest.approx(price)
+    assert found["nash_profit", "market"] == pytest.approx((price - 1) * (10 - price))
 
 
 def test_a_monopolist_of_unit_demand_weighs_a_sure_sale_against_a_high_price(build):
     keys = {"demand": {"kind": "unit", "reservation_price": 5, "size": 10}}
     for shock, price, profit in ((1, 4, 30), (3, 8, 35)):
         found = build(demand_shocks=[-shock, shock], **keys).solve().metrics
-        assert found["monopoly_price", "market"] == approx(price)
-        assert found["monopoly_profit", "market"] == approx(profit)
+        assert found["monopoly_price", "market"] == pytest.approx(price)
+        assert found["monopoly_profit", "market"] == pytest.approx(profit)
 
 
 def test_benchmarks_under_an_observed_shock_are_means_over_its_levels(build):
     shocks = {"values": [-3, 3], "probabilities": [0.25, 0.75], "observed": True}
     market = build(competition="quantity", demand=linear(1, 10), demand_shocks=shocks)
-    assert market.solve().metrics["nash_profit", "firm 1"] == approx(0.25 * 2**2 + 0.75 * 4**2)
+    assert market.solve().metrics["nash_profit", "firm 1"] == pytest.approx(
+        0.25 * 2**2 + 0.75 * 4**2
+    )
 
 
 @given(
@@ -113,8 +118,8 @@ def test_a_coarse_grid_adds_equilibria_above_cost(build):
     found = build(
         marginal_cost=0, demand=linear(1), actions={"from": 0, "to": 1, "count": 7}
     ).solve()
-    assert sorted(set(found.tables["equilibria"]["price"])) == approx([0, 1 / 6])
-    assert found.metrics["grid_nash_profit_gain", "market"] == approx(5 / 9)
+    assert sorted(set(found.tables["equilibria"]["price"])) == pytest.approx([0, 1 / 6])
+    assert found.metrics["grid_nash_profit_gain", "market"] == pytest.approx(5 / 9)
 
 
 @given(st.floats(0, 0.95), st.lists(st.floats(0, 5), min_size=3, max_size=3))
@@ -130,18 +135,20 @@ def test_linear_demand_is_what_a_buyer_with_quadratic_utility_chooses(build, ali
         bounds=[(0, None)] * 3,
         tol=1e-14,
     )
-    assert found.quantities == approx(best.x, abs=1e-5)
-    assert found.consumer_surplus == approx(-best.fun, abs=1e-8)
+    assert found.quantities == pytest.approx(best.x, abs=1e-5)
+    assert found.consumer_surplus == pytest.approx(-best.fun, abs=1e-8)
 
 
 @pytest.mark.parametrize("demand", [{"quality": [2, 2.5], "size": 7}, linear(0.5, [3, 4])])
 def test_quantities_fetch_the_prices_at_which_they_were_sold(build, demand):
     by_price = accounts(build(demand=demand).sales, np.array([[1.5, 1.8]]))[0, 0]
     sales = build(demand=demand, competition="quantity").sales
-    assert accounts(sales, Accounts.of(by_price).quantities[None])[0, 0] == approx(by_price)
+    assert accounts(sales, Accounts.of(by_price).quantities[None])[0, 0] == pytest.approx(by_price)
 
 
 def test_logit_surplus_falls_with_a_price_by_the_quantity_sold(build):
     sales = build(demand={"outside_quality": 0.3, "size": 5}).sales
     low, high = map(Accounts.of, accounts(sales, np.array([[1.5, 1.7], [1.500001, 1.7]]))[0])
-    assert (low.consumer_surplus - high.consumer_surplus) / 1e-6 == approx(low.quantities[0], 1e-5)
+    assert (low.consumer_surplus - high.consumer_surplus) / 1e-6 == pytest.approx(
+        low.quantities[0], 1e-5
+    )

@@ -2,7 +2,6 @@ import tracemalloc
 
 import pandas as pd
 import pytest
-from pytest import approx
 
 import marketsim
 from marketsim.errors import InputError
@@ -23,11 +22,11 @@ def finding(results):
 def test_calvanos_firms_collude_as_published():
     results = marketsim.run("calvano", {"replications": 24}, workers=1)
     found = means(results).xs("market", level="subject")
-    assert found["profit_gain"] == approx(0.849, abs=3 * 0.112 / 24**0.5)
+    assert found["profit_gain"] == pytest.approx(0.849, abs=3 * 0.112 / 24**0.5)
     assert found["converged"] == 1
     assert found["cross_play_profit_gain"] < 0.3
     rivals = results.tables["response_to_cut"]["rivals"]
-    assert list(rivals[1:6]) == approx([1.791, 1.555, 1.586, 1.635, 1.696], abs=0.06)
+    assert list(rivals[1:6]) == pytest.approx([1.791, 1.555, 1.586, 1.635, 1.696], abs=0.06)
     assert "Passed: punishment" in finding(results)
     assert "Failed: the placebo" in finding(results)
 
@@ -53,7 +52,7 @@ def test_the_grid_covers_every_regime_and_grading_uses_the_last():
     assert grid[0] < cheap["nash_price", "firm 1"] < 1.925 < grid[-1]
     model.run_for(101)
     firm = model.agent("firm 1")
-    assert firm.profit == approx((firm.price - 0.5) * firm.quantity)
+    assert firm.profit == pytest.approx((firm.price - 0.5) * firm.quantity)
     assert model.grade().metrics["nash_price", "market"] == cheap["nash_price", "market"]
 
 
@@ -67,7 +66,7 @@ def test_a_firm_shows_the_sales_that_made_its_profit(observed, timing):
     for _ in range(20):
         model.step()
         for firm in model.agents:
-            assert firm.profit == approx((firm.price - firm.marginal_cost) * firm.quantity)
+            assert firm.profit == pytest.approx((firm.price - firm.marginal_cost) * firm.quantity)
 
 
 def test_only_like_firms_form_a_group_and_they_see_rivals_alike(build):
@@ -82,7 +81,7 @@ def test_firms_come_from_a_file(tmp_path):
     file.write_text("Firm;Cost;Intercept\nAcme;1,5;10\nBolt;;12\n")
     keys = {"competition": "quantity", "demand": {"kind": "linear", "substitutability": 0}}
     found = means(marketsim.solve(scenario(firms=str(file), **keys)))
-    assert [found["nash_price", name] for name in ("Acme", "Bolt")] == approx([5.75, 6.5])
+    assert [found["nash_price", name] for name in ("Acme", "Bolt")] == pytest.approx([5.75, 6.5])
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from pytest import approx
 from quantecon.markov import DiscreteDP
 
 import marketsim
@@ -44,23 +43,23 @@ def test_the_optimum_is_quantecons_for_the_model_written_out():
                 moves[stock + 2, action, left + 2] += chance * (1 - delivery)
                 moves[stock + 2, action, left + 2 + 4 * (stock <= 2)] += chance * delivery
     peer, market = DiscreteDP(rewards, moves, 0.98).solve(), build(0.98)
-    assert market.state_values(market.optimal_policy()) == approx(peer.v)
+    assert market.state_values(market.optimal_policy()) == pytest.approx(peer.v)
     assert list(market.optimal_policy()[1:]) == list(peer.sigma[1:])
 
 
 def test_with_ample_stock_the_best_price_is_the_static_monopolists():
     free = {"holding_cost": 0, "order_cost": 0, "bargain_hunters": None, "lead_time": 1}
     found = build(prices={"from": 8, "to": 14, "count": 13}, **free).solve().metrics
-    assert found["fixed_price", "market"] == found["price", "market"] == approx(9)
-    assert found["optimal_value", "market"] == approx(0.3 * (14 - 9) / 6 * (9 - 4))
+    assert found["fixed_price", "market"] == found["price", "market"] == pytest.approx(9)
+    assert found["optimal_value", "market"] == pytest.approx(0.3 * (14 - 9) / 6 * (9 - 4))
     assert found["fixed_price_gap", "market"] == 0
 
 
 def test_sellers_without_bargain_hunters_are_two_monopolists():
     alone = build(bargain_hunters=None, captives=SHOP["captives"] | {"arrivals": 0.15})
     found = build(sellers=2, bargain_hunters=None).solve().metrics
-    assert found["nash_profit", "seller 2"] == approx(alone.optimal_value)
-    assert found["monopoly_profit", "market"] == approx(2 * alone.optimal_value)
+    assert found["nash_profit", "seller 2"] == pytest.approx(alone.optimal_value)
+    assert found["monopoly_profit", "market"] == pytest.approx(2 * alone.optimal_value)
 
 
 @pytest.mark.parametrize(("prices", "shares"), [((0, 1), (1, 0)), ((0, 0), (0.5, 0.5))])
@@ -69,13 +68,13 @@ def test_bargain_hunters_go_to_the_cheaper_seller_and_split_at_a_tie(prices, sha
     market = build(sellers=2, captives=SHOP["captives"] | {"arrivals": 0}, **ample)
     policies = [np.full(len(market.roles[0].allowed), price) for price in prices]
     profit = 0.4 * (9 - 16 / 3) / 4 * (16 - 12)
-    assert Play(market, policies).mean_rewards == approx(profit * np.array(shares))
+    assert Play(market, policies).mean_rewards == pytest.approx(profit * np.array(shares))
 
 
 def test_the_equilibrium_cannot_be_exploited_and_earns_less_than_one_owner():
     market = build(0.98, sellers=2, unit_cost=[4, 4.5])
     graded, solved = market.grade(market.equilibrium()).metrics, market.solve().metrics
-    assert graded["exploitability", "market"] == approx(0, abs=1e-6)
+    assert graded["exploitability", "market"] == pytest.approx(0, abs=1e-6)
     assert graded["profit", "market"] == solved["nash_profit", "market"]
     assert graded["profit", "market"] < solved["monopoly_profit", "market"]
 
