@@ -22,7 +22,7 @@ from marketsim.markets.bilateral.responses import grade_responses, tried_cases
 from marketsim.markets.bilateral.rule import DYNAMICS, OUTCOMES
 from marketsim.markets.bilateral.suppliers import demands, read_suppliers
 from marketsim.markets.electricity.base import FleetMarket
-from marketsim.markets.electricity.cases import Cases, every_situation, list_cases
+from marketsim.markets.electricity.cases import Cases, every_situation, list_cases, subset
 from marketsim.markets.electricity.market import Pool
 from marketsim.markets.electricity.menu import MAX_ACTIONS
 from marketsim.markets.electricity.opening import PREFERENCE, most_competitive
@@ -183,7 +183,7 @@ class BilateralMarket(FleetMarket):
         cases, rows = list_cases(self, policies).cases, []
         for band in np.unique(cases.seen):
             within, chance = cases.seen == band, cases.weight[cases.seen == band].sum()
-            part = Cases(*(each[within] for each in cases[:4]), cases.actions)
+            part = subset(cases, within)
             part = part._replace(weight=part.weight / chance)
             load = part.weight * self.fleet.demand[part.situation]
             fair = (

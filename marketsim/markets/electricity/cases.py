@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from marketsim.arrays import Floats, Integers
+from marketsim.arrays import Booleans, Floats, Integers
 from marketsim.engine.market import Policies
 from marketsim.engine.play import Play
 from marketsim.engine.replay import roll_out
@@ -50,6 +50,12 @@ def every_situation(market: FleetMarket, actions: Integers) -> Cases:
     return Cases(np.arange(len(seen)), seen, market.fleet.weight, seen, actions)
 
 
+def subset(cases: Cases, kept: Integers | Booleans) -> Cases:
+    """Some of the cases, with their weights as they were."""
+    situation, seen, row = cases.situation[kept], cases.seen[kept], cases.row[kept]
+    return Cases(situation, seen, cases.weight[kept], row, cases.actions)
+
+
 def at_most(cases: Cases, most: int) -> Cases:
     """The cases themselves, or a sample of about `most` in which each observation keeps its chance.
 
@@ -70,9 +76,7 @@ def at_most(cases: Cases, most: int) -> Cases:
             weight = np.full(count, reached[-1] / count)
         kept.append(within)
         weights.append(weight)
-    few = np.concatenate(kept)
-    weight = np.concatenate(weights)
-    return Cases(cases.situation[few], cases.seen[few], weight, cases.row[few], cases.actions)
+    return subset(cases, np.concatenate(kept))._replace(weight=np.concatenate(weights))
 
 
 def chain_work(market: FleetMarket) -> int:

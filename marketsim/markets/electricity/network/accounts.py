@@ -1,5 +1,7 @@
 """Sums over cleared cases: by owner as in the pool, by bus and by line."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
@@ -30,7 +32,7 @@ def owners_tally(
     outputs, prices = cleared.outputs[:, : len(fleet.units)], cleared.prices[:, system.unit_bus]
     actions = np.pad(cases.actions, ((0, 0), (0, 1)))[:, supply.units["agent"]]
     unused = fleet.capacity * fleet.availability[situation][:, fleet.profile] - outputs
-    by_unit = {
+    by_unit: dict[str, Callable[[], Floats]] = {
         "output": lambda: outputs,
         "revenue": lambda: outputs * prices,
         "fair_revenue": lambda: outputs * competitive.prices[situation][:, system.unit_bus],
@@ -76,7 +78,7 @@ def line_findings(fleet: Fleet, system: System, cases: Cases, cleared: Clearings
     lines, flows = topology.lines, system.flows(cleared, cases.situation)
     steps = prices[:, topology.ends[1]] - prices[:, topology.ends[0]]
     steps[np.abs(steps) < APART] = 0.0
-    congested = steps.any(axis=1)
+    congested = np.asarray(steps.any(axis=1))
     room = np.minimum(lines["limit"].to_numpy() - flows, lines["reverse_limit"].to_numpy() + flows)
     matters = np.where(topology.is_link, steps != 0, congested[:, None])
     table = lines.replace(np.inf, np.nan).assign(

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from marketsim.arrays import Array, Floats, Integers
 from marketsim.errors import InputError
@@ -63,7 +64,7 @@ class System:
             np.zeros((kept, columns)),
         )
         (market, _targets), step = self.with_operator(exchange), COLUMNS_PER_CALL // columns + 1
-        cases = Cases(*(np.array(part, order="C") for part in cases))
+        cases = Cases._make(np.array(part, order="C") for part in cases)
         for start in range(0, count, step):
             _clear_each(market, cases, found, start, min(start + step, count))
         return found
@@ -108,7 +109,7 @@ def read_system(industry: Industry) -> System:
     topology = read_topology(lines, places)
     check_cells(len(given), len(topology.buses), "Use a shorter series, or fewer buses.")
     loads = np.array(given.reindex(columns=topology.buses, fill_value=0), np.float64, order="C")
-    unit_bus = topology.buses.get_indexer(units["bus"])
+    unit_bus = topology.buses.get_indexer(pd.Index(units["bus"]))
     sites = np.append(unit_bus, np.flatnonzero(loads.any(axis=0)))
     limits = limits_of(topology, sites, fleet.demand.max(), industry.settings.price_cap)
     return System(topology, limits, loads, unit_bus)

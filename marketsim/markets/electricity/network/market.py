@@ -14,7 +14,7 @@ from marketsim.engine.market import Objective, Policies
 from marketsim.errors import InputError
 from marketsim.markets.electricity import assembly, indices
 from marketsim.markets.electricity.base import FleetMarket
-from marketsim.markets.electricity.cases import Cases, list_cases
+from marketsim.markets.electricity.cases import Cases, list_cases, subset
 from marketsim.markets.electricity.contracts import read_contracts
 from marketsim.markets.electricity.industry import read_industry
 from marketsim.markets.electricity.market import Pool
@@ -133,7 +133,7 @@ class Network(Pool):
         cases, found = list_cases(self, policies).cases, Findings()
         if len(cases.row) > WATCHED_CASES:
             few = np.random.default_rng(0).choice(len(cases.row), WATCHED_CASES, replace=False)
-            cases = Cases(*(part[few] for part in cases[:4]), cases.actions)
+            cases = subset(cases, few)
         periods = self.system.clear(self.data.exchange, cases).periods
         found.add(price=indices.mean_price(periods, cases.weight))
         return found

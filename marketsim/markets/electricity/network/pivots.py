@@ -130,7 +130,7 @@ def _cheapest_first(steps: Steps, count: int, wanted: float) -> int:
             return signed(split)  # type: ignore[no-any-return]
         else:
             first, wanted = split + one, wanted - given - steps.relief[split]
-    return signed(end) - 1 if end < count else GAVE_UP  # type: ignore[no-any-return]
+    return signed(end) - 1 if end < count else GAVE_UP
 
 
 @inline

@@ -53,7 +53,7 @@ def _congestion(view: View) -> "pd.Series[float]":
 
 
 def _draw_map(view: View, axes: "Axes") -> None:
-    import networkx
+    import networkx  # type: ignore[import-untyped]
 
     lines, prices = view.tables["competitive_lines"].set_index("line"), _prices(view)["mean"]
     graph = networkx.Graph(zip(lines["from"], lines["to"], strict=True))
@@ -62,7 +62,7 @@ def _draw_map(view: View, axes: "Axes") -> None:
         places = networkx.kamada_kawai_layout(graph)
     few, congestion = len(prices) <= NAMED_BUSES, _congestion(view)
     flows = view.by_subject("flow")["mean"]
-    for line, (start, end) in lines[["from", "to"]].iterrows():
+    for line, start, end in zip(lines.index, lines["from"], lines["to"], strict=True):
         ends, share = np.array([places[start], places[end]]), congestion[line]
         axes.plot(*ends.T, color=ACCENT if share else MUTED, lw=1 + 2.5 * share, zorder=1 + share)
         if few and flows[line]:
@@ -72,7 +72,7 @@ def _draw_map(view: View, axes: "Axes") -> None:
     axes.plot([], [], color=ACCENT, lw=3, label="Full at times: the thicker, the more often")
     points = np.array([places[bus] for bus in prices.index])
     size = 260 if few else max(8, 4000 // len(prices))
-    dots = axes.scatter(*points.T, size, prices, cmap="viridis", zorder=3)
+    dots = axes.scatter(points[:, 0], points[:, 1], size, prices, cmap="viridis", zorder=3)
     axes.figure.colorbar(dots, ax=axes, label="Mean price (per MWh)")
     for bus, point in zip(prices.index if few else (), points, strict=False):
         box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 1}
@@ -124,7 +124,7 @@ def finding(view: View) -> str:
     if "pivotal_owners" not in view.tables:
         return words
     pivots = view.tables["pivotal_owners"].set_index("owner")
-    owner = (pivots["share"] - pivots["unconstrained_share"]).idxmax()
+    owner = str((pivots["share"] - pivots["unconstrained_share"]).idxmax())
     limited, free = pivots.loc[owner]
     if limited > free + 1e-9:
         often = f"be pivotal in {share(free)} of periods" if free else "never be pivotal"

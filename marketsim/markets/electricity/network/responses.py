@@ -4,7 +4,7 @@ import numpy as np
 
 from marketsim.arrays import Floats, offsets
 from marketsim.markets.electricity import assembly
-from marketsim.markets.electricity.cases import Cases, at_most
+from marketsim.markets.electricity.cases import Cases, at_most, subset
 from marketsim.markets.electricity.industry import Industry
 from marketsim.markets.electricity.menu import MARKUP_STEPS, Menu, default_markups
 from marketsim.markets.electricity.network.clearings import Clearings, System
@@ -70,7 +70,7 @@ def respond(
         actions = cases.actions[cases.row[case]]
         actions[:, agent] = tried
         again = system.clear(
-            exchange, Cases(*(part[case] for part in cases[:3]), np.arange(len(case)), actions)
+            exchange, subset(cases, case)._replace(row=np.arange(len(case)), actions=actions)
         )
         gain, rise = np.zeros((2, *changes.shape))
         gain[changes] = again.profits[:, agent] - played.profits[case, agent]
@@ -88,4 +88,4 @@ def _sides(industry: Industry, costs: Floats, levels: Floats, prices: Floats) ->
     settings = industry.settings
     marked_up = costs + np.where(costs > 0, costs, industry.markup_base) * levels
     above = np.minimum(levels if settings.offers else marked_up, settings.price_cap) - prices
-    return np.sign(above) * (np.abs(above) > CLEAR_OF)  # type: ignore[no-any-return]
+    return np.sign(above) * (np.abs(above) > CLEAR_OF)

@@ -42,7 +42,9 @@ class Topology:
     @cached_property
     def ends(self) -> Integers:
         """The numbers of the buses that the lines leave, and of those that they enter."""
-        return np.array([self.buses.get_indexer(self.lines[end]) for end in ("from", "to")])
+        return np.array(
+            [self.buses.get_indexer(pd.Index(self.lines[end])) for end in ("from", "to")]
+        )
 
     @cached_property
     def is_link(self) -> Booleans:
@@ -145,7 +147,7 @@ def _distinct(names: "pd.Series[str]") -> Sequence[str]:
 def _refuse_islands(buses: pd.Index, group: Integers) -> None:
     if group.any():
         sizes = np.bincount(group)
-        main = sizes.argmax()
+        main = int(sizes.argmax())
         island = buses[group == group[group != main][0]]
         listed = ", ".join(map(repr, island[:LISTED_BUSES]))
         more = f" and {len(island) - LISTED_BUSES} more" if len(island) > LISTED_BUSES else ""
