@@ -84,7 +84,7 @@ def lay_out(
 
 def _plain(values: object) -> Floats:
     """Writable and in C order, since Numba would compile other layouts anew."""
-    return np.require(values, np.float64, ["C", "W"])  # type: ignore[no-any-return,call-overload]
+    return np.require(values, np.float64, ["C", "W"])
 
 
 def _ladder(supply: Supply, unit: Integers) -> tuple[Array, Integers]:

@@ -126,8 +126,8 @@ def _enumerated(cases: Cases, chances: list[Floats]) -> Cases:
         own = [each[seen] for each in chances]
         actions = np.array(list(itertools.product(*map(np.flatnonzero, own))))
         chance = np.prod([each[chosen] for each, chosen in zip(own, actions.T, strict=True)], 0)
-        case, row = np.meshgrid(np.flatnonzero(cases.seen == seen), np.arange(len(actions)))
-        case, row = case.ravel(), row.ravel()
+        grids = np.meshgrid(np.flatnonzero(cases.seen == seen), np.arange(len(actions)))
+        case, row = (grid.ravel() for grid in grids)
         weight = cases.weight[case] * chance[row]
         parts.append((cases.situation[case], cases.seen[case], weight, rows + row, actions))
         rows += len(actions)
@@ -137,7 +137,8 @@ def _enumerated(cases: Cases, chances: list[Floats]) -> Cases:
 def _sampled(cases: Cases, chances: list[Floats], count: int = SAMPLED_CASES) -> Cases:
     """Every case keeps its probability, so only the actions add sampling error."""
     copies, rng = -(-count // len(cases.seen)), np.random.default_rng(0)
-    situation, seen, weight = (np.repeat(each, copies) for each in cases[:3])
+    situation, seen = np.repeat(cases.situation, copies), np.repeat(cases.seen, copies)
+    weight = np.repeat(cases.weight, copies)
     actions = [
         (each.cumsum(axis=1)[seen, :-1] <= rng.random((len(seen), 1))).sum(axis=1)
         for each in chances

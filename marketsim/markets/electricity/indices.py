@@ -65,7 +65,7 @@ def competitive_indices(pool: "Pool") -> Findings:
     return found
 
 
-def _conduct(pool: "Pool", accounts: dict[str, Floats], share: Any) -> dict[str, Floats]:
+def _conduct(pool: "Pool", accounts: dict[str, Floats], share: Any) -> dict[str, Any]:
     """The indices of accounts that cover this share of the periods."""
     per_period = _ratio(pool.fleet.hours, share)
     overpayment = _less(accounts["revenue"], accounts["fair_revenue"])
