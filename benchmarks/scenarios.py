@@ -31,9 +31,10 @@ def span(means, spell):
 
 def first_of(summary, labels):
     """The first of these metrics that the scenario has."""
-    market = summary[summary["subject"] == "market"].dropna(subset="mean")
     for metric, label in labels.items():
-        if len(means := market.loc[market["metric"] == metric, "mean"]):
+        rows = summary[summary["metric"] == metric].dropna(subset="mean")
+        whole = rows["subject"] == "market"
+        if len(means := rows.loc[whole | ~whole.any(), "mean"]):
             spell = spell_number if metric in (*OPTIMA, "value_error") else percent
             return f"{label} {span(means, spell)}"
     return ""

@@ -70,11 +70,11 @@ class PortfolioMarket(DecisionMarket):
         turnover = sum(np.abs(weight - weight[:, None]) for weight in book.weights.T)
         rows = np.arange(holdings, dtype=np.uint32).reshape(-1, 1, count).repeat(count, axis=1)
         return dp.Model(
-            self.roles[0].first_pair,
+            self.roles[0].first_pair.astype(np.int64),
             (self._worth[:, None] - book.transaction_cost * turnover).ravel(),
             rows.ravel(),
             np.zeros(rows.size, np.int32),
-            book.first_move,
+            book.first_move.astype(np.int64),
             (book.moves @ [count, 1]).astype(np.uint32),
             self.lotteries.probabilities,
             np.zeros(holdings),

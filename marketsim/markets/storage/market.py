@@ -88,7 +88,7 @@ class StorageMarket(DecisionMarket):
     def observations(self, agent: int) -> pd.DataFrame:
         levels, now = self.states().T
         stocks = (levels * self.data.plant.lot_size).round(9)
-        return self.chain.states.iloc[now].reset_index(drop=True).assign(stock=stocks)
+        return self.chain.states.take(now).reset_index(drop=True).assign(stock=stocks)
 
     def rules_of_thumb(self, agent: int) -> Mapping[str, Callable[..., Policy]]:
         return {"buy_sell": self.buy_sell}
@@ -114,7 +114,7 @@ class StorageMarket(DecisionMarket):
     def _on(self, policy: Policy, real: History) -> pd.DataFrame:
         """The policy on these prices, which it sees through the bands of the price model."""
         assert self.chain.history
-        prices, path = real.prices.to_numpy(copy=True), self.chain.history.states_of(real)
+        prices, path = np.array(real.prices, float), self.chain.history.states_of(real)
         table = follow(self.data.plant, self._targets(policy), path, prices, real.impact)
         played = pd.DataFrame(table, columns=[*OUTCOMES, "reward"])
         played.insert(0, "price", prices)
@@ -126,7 +126,7 @@ class StorageMarket(DecisionMarket):
     def _foresight(self, real: History) -> float:
         if len(real.prices) * int(self.roles[0].first_pair[self.data.plant.levels]) > MAX_WORK:
             return np.nan
-        return foresee(self.data.plant, real.prices.to_numpy(copy=True), real.impact)
+        return foresee(self.data.plant, np.array(real.prices, float), real.impact)
 
     @cached_property
     def _backtest(self) -> Findings:

@@ -70,7 +70,7 @@ def _draw_bands(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
     """What it does at a middling stock, by the time of the season and the price."""
     stocks = optimal["stock"].unique()
     middle = stocks[len(stocks) // 2]
-    season = optimal.columns[optimal.columns.get_loc("band") - 1]
+    season = str(optimal.columns[list(optimal).index("band") - 1])
     seasonal = season in ("time", "weekday", "month", "phase")
     tables = [(optimal, "change", "optimal")]
     if "comparison" in view.tables:

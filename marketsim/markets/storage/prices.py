@@ -57,7 +57,7 @@ class History:
         ours, theirs = self.prices.to_numpy(), other.prices.to_numpy()
         rows = pd.Series(other.phases).groupby(other.phases).indices
         for phase, prices in pd.Series(ours).groupby(self.phases):
-            edges = _edges(prices.to_numpy(), self.bands)
+            edges = _edges(np.asarray(prices, float), self.bands)
             if phase in rows:
                 states[rows[phase]] = first + np.searchsorted(edges, theirs[rows[phase]])
             first += len(edges) + 1

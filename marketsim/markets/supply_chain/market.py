@@ -99,7 +99,7 @@ class SupplyChainMarket(Market):
         return pd.DataFrame({SEEN[self.design.information]: self._units(self.levels)})
 
     def _nearest(self, orders: Any) -> Policy:
-        return np.clip(np.rint(orders), 0, self.roles[0].allowed - 1).astype(np.int64)
+        return np.array(np.clip(np.rint(orders), 0, self.roles[0].allowed - 1), np.int64)
 
     def _base_stock(self, units: float) -> Policy:
         if not 0 <= units / self.design.lot_size <= self.data.ceiling:
