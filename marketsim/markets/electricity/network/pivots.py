@@ -49,9 +49,8 @@ class Steps(NamedTuple):
 def empty_steps(limits: Limits) -> Steps:
     (rows, sites), columns = limits.by_row.shape, len(limits.site)
     most = columns + rows
-    return Steps(
-        *map(buffer, (columns, columns, sites)), buffer(most, np.uint32), *map(buffer, (most, most))
-    )
+    first = buffer(columns), buffer(columns), buffer(sites)
+    return Steps(*first, buffer(most, np.uint32), buffer(most), buffer(most))
 
 
 @inline

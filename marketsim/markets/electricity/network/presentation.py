@@ -125,7 +125,7 @@ def finding(view: View) -> str:
         return words
     pivots = view.tables["pivotal_owners"].set_index("owner")
     owner = str((pivots["share"] - pivots["unconstrained_share"]).idxmax())
-    limited, free = pivots.loc[owner]
+    limited, free = pivots["share"][owner], pivots["unconstrained_share"][owner]
     if limited > free + 1e-9:
         often = f"be pivotal in {share(free)} of periods" if free else "never be pivotal"
         words += f" Without the lines' limits {owner} would {often}."

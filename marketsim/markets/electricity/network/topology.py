@@ -84,7 +84,7 @@ class Topology:
         )
         factors = np.zeros((lines, buses))
         try:
-            factors[:, 1:] = flows @ splu((incidence.T @ flows)[1:].tocsc()).solve(
+            factors[:, 1:] = flows @ splu((incidence.T @ flows)[1:].tocsc()).solve(  # type: ignore[assignment]
                 np.eye(buses - 1)
             )
         except RuntimeError:
