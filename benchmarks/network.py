@@ -9,6 +9,10 @@ import pandas as pd
 from electricity import best_time, per_period, system
 
 import marketsim
+from marketsim.markets.electricity import Electricity
+from marketsim.markets.electricity.assembly import competitive_exchange
+from marketsim.markets.electricity.industry import read_industry
+from marketsim.markets.electricity.network.clearings import alike, read_system
 
 HOURS, BATCH = 8760, 1000
 UNITS = pd.DataFrame(
@@ -80,9 +84,13 @@ def placed(buses, limit):
 
 def year_on_100_buses():
     """The seconds to clear it, and the share of its hours with a full line."""
-    market = learning(HOURS, **placed(100, 0.008)).market
-    seconds = best_time(lambda: market.clear(market.situations), 2)
-    return seconds, (np.ptp(market.at_cost.prices, axis=1) > 1e-6).mean()
+    settings = Electricity.model_validate(placed(100, 0.008))
+    industry = read_industry(settings, [settings])
+    grid, exchange, fleet = read_system(industry), competitive_exchange(industry), industry.fleet
+    year = alike(np.arange(HOURS), fleet.weight, np.zeros(fleet.learners, np.int64))
+    prices = grid.clear(exchange, year, details=True).prices
+    seconds = best_time(lambda: grid.clear(exchange, year, details=True), 1)
+    return seconds, (np.ptp(prices, axis=1) > 1e-6).mean()
 
 
 def measure() -> list[dict]:
