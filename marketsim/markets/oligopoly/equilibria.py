@@ -123,7 +123,7 @@ def _logit_bertrand_margins(values: Floats) -> Floats:
 
     def unshared(log_total: Floats) -> Floats:
         extra = excess(log_total)
-        return 1 - np.exp(-log_total) - (extra / (1 + extra)).sum()
+        return 1 - np.exp(-log_total) - (extra / (1 + extra)).sum()  # type: ignore[no-any-return]
 
     most = np.logaddexp.reduce(np.append(values, 0.0))
     return 1 + excess(_root(unshared, np.zeros(1), np.array([most])))
@@ -158,7 +158,7 @@ class _Stage:
 
         def prices(margins: Floats, undercut: bool = False) -> Floats:
             matching = 0 if undercut else np.maximum(values - values.max() + margins[:, None], 0)
-            return sales.costs + np.where(leading, margins[:, None], matching + 8 * tie)  # type: ignore[no-any-return]
+            return sales.costs + np.where(leading, margins[:, None], matching + 8 * tie)
 
         most = values.max() + np.ptp(sales.shifts)
         if not self.joint:
@@ -229,7 +229,7 @@ class _Stage:
 
     def _search(self, choices: Floats) -> Floats | None:
         """Best responses in turn, until no firm has a better choice or they go in circles."""
-        sales, content, visited = self.sales, set(), choices[None].copy()
+        sales, content, visited = self.sales, set[tuple[float, ...]](), choices[None].copy()
         work = self.firms * len(self.chances)
         responses = min(MOST_RESPONSES, max(MOST_SEARCHED // work, 2))
         while responses > 0:

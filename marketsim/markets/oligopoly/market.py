@@ -57,14 +57,12 @@ class OligopolyMarket(RepeatedGame):
     ) -> None:
         """`most_levels` is of demand in any regime, so that all regimes have the same rule."""
         self.industry, self.sales, firms = industry, industry.sales(grids), len(names)
-        self.yardsticks = Yardsticks(
-            names,
-            self.sales.costs,
-            *(
-                found.accounts if (found := benchmark(industry, conduct)) else None
-                for conduct in get_args(Conduct)
-            ),
+        competitive, nash, monopoly = (
+            found.accounts if (found := benchmark(industry, conduct)) else None
+            for conduct in get_args(Conduct)
         )
+        assert competitive is not None  # it needs no search
+        self.yardsticks = Yardsticks(names, self.sales.costs, competitive, nash, monopoly)
         profiles = math.prod(history.counts)
         size = most_levels * profiles * (3 * firms + 3)
         if history.alternating and size > MOST_TABLED_WITH_TURNS:
