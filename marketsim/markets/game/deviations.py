@@ -33,11 +33,11 @@ class Moves(NamedTuple):
 
     def expect(self, values: Floats) -> Floats:
         """For each source, the mean of the next state's value."""
-        return np.bincount(self.sources, self.chances * values[self.targets])
+        return np.bincount(self.sources, self.chances * values[self.targets])  # type: ignore[return-value]
 
     def push(self, weights: Floats, states: int) -> Floats:
         """The next period's distribution over states."""
-        return np.bincount(self.targets, self.chances * weights[self.sources], states)
+        return np.bincount(self.targets, self.chances * weights[self.sources], states)  # type: ignore[return-value]
 
 
 class Forced(NamedTuple):
@@ -145,7 +145,7 @@ class Deviator:
 
     def gains(self, forced: Forced) -> Floats:
         """What each deviation adds to the player's discounted or total rewards."""
-        return self._advantages[self._first[forced.states] + forced.actions]
+        return self._advantages[self._first[forced.states] + forced.actions]  # type: ignore[no-any-return]
 
     @property
     def content(self) -> bool:
@@ -187,7 +187,7 @@ class Deviator:
 def pooled(values: Sequence[Floats | Booleans], weights: Sequence[Floats]) -> float:
     """The weighted mean over all players' deviations, or NaN if there are none."""
     weight = np.concatenate(weights)
-    return float(np.concatenate(values) @ weight / weight.sum()) if weight.sum() else np.nan
+    return float(np.dot(np.concatenate(values), weight) / weight.sum()) if weight.sum() else np.nan
 
 
 def equilibrium_tests(deviators: Sequence[Deviator], names: Sequence[str]) -> Findings:

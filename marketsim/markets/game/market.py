@@ -96,11 +96,12 @@ class GameMarket(RepeatedGame):
 
         def tit_for_tat() -> Integers:
             last = self.last_moves(agent)
-            return np.minimum(np.max([last[n] for n in self.history.rivals(agent)], axis=0), defect)
+            worst: Integers = np.max([last[n] for n in self.history.rivals(agent)], axis=0)
+            return np.minimum(worst, defect)
 
         return {
             "tit-for-tat": tit_for_tat,
-            "grim-trigger": lambda: defect * defections().any(axis=0),
+            "grim-trigger": lambda: np.where(defections().any(axis=0), defect, 0),
             "win-stay-lose-shift": lambda: (
                 defect * (defections()[0] ^ defections()[1:].any(axis=0))
             ),

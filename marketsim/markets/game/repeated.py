@@ -102,7 +102,7 @@ class RepeatedGame(Market):
             f"{who[player]}_{noun}{f'_{age}_ago' * (age > 1)}": self.roles[player].actions[played]
             for (player, age), played in moves.items()
         }
-        return pd.DataFrame(self._level_columns(level) | columns or {"state": [0]})
+        return pd.DataFrame(self._level_columns(level) | columns or {"state": np.zeros(1, int)})
 
     def _level_columns(self, level: Integers) -> dict[str, Array]:
         return {}
