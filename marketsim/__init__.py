@@ -3,6 +3,8 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+from marketsim.version import __version__ as __version__
+
 if TYPE_CHECKING:
     from marketsim.api import Results, load, model, run, solve
     from marketsim.engine.own_agent import OwnAgent
@@ -12,7 +14,6 @@ if TYPE_CHECKING:
     from marketsim.learning.own_rule import OwnRule
     from marketsim.markets.own import OwnMarket
 
-__version__ = "0.1.0"
 __all__ = [
     "ConvergenceError",
     "Event",

@@ -45,7 +45,7 @@ class Callback:
                 return _FAILED
 
         self._pointer = _SIGNATURE(answer)
-        self.address[0] = ctypes.cast(self._pointer, ctypes.c_void_p).value
+        self.address[0] = ctypes.cast(self._pointer, ctypes.c_void_p).value or 0
 
 
 @intrinsic  # type: ignore[untyped-decorator]

@@ -89,6 +89,6 @@ def _estimate(market: Market, seen: Reflection) -> Lotteries:
 def _shares(counts: Floats, first: Integers) -> Floats:
     """Counts as shares of their runs. In a run with none, all are equal."""
     lengths = np.diff(first)
-    counts = counts + np.repeat(np.add.reduceat(counts, first[:-1]) == 0, lengths)
-    counts /= np.repeat(np.add.reduceat(counts, first[:-1]), lengths)
-    return counts
+    shares: Floats = counts + np.repeat(np.add.reduceat(counts, first[:-1]) == 0, lengths)
+    shares /= np.repeat(np.add.reduceat(shares, first[:-1]), lengths)
+    return shares

@@ -166,4 +166,4 @@ def _table(simulation: Simulation, diary: _Diary) -> pd.DataFrame:
     ]
     table = pd.concat(parts, axis=1)
     table = table.loc[:, ~table.columns.duplicated(keep="last")]
-    return table.assign(agent=task.name)[["agent", *table.columns]]
+    return table.assign(agent=task.name)[["agent", *table.columns]]  # type: ignore[no-any-return]

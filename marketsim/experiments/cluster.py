@@ -120,7 +120,7 @@ class Cluster(Workers):
 
 def _connect(scheduler: Any) -> Any:
     try:
-        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
+        return distributed.Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
     except (OSError, ValueError, TypeError) as error:
         raise InputError(
             f"No Dask scheduler answers at {scheduler!r}: {str(error).rstrip('.')}. Give the "
@@ -136,9 +136,11 @@ def _signature() -> dict[str, str]:
     return {name: versions()[name] for name in SAME_VERSIONS} | {"marketsim code": code_hash()[:12]}
 
 
-def _work(signature: dict[str, str], name: str, contents: bytes | None, numbers: list[int]) -> Any:
+def _work(
+    signature: dict[str, str], name: str, contents: bytes | None, numbers: Sequence[int]
+) -> Any:
     """On a worker: the batch, or else the worker's address if it needs the plan."""
-    worker, task = distributed.get_worker(), distributed.worker.thread_state.key
+    worker, task = distributed.get_worker(), distributed.worker.thread_state.key  # type: ignore[attr-defined]
     for library, version in _signature().items():
         if version != signature[library]:
             raise InputError(

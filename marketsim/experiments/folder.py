@@ -57,7 +57,7 @@ def _table_files(names: list[str]) -> dict[str, str]:
 
 def write_csv(table: pd.DataFrame, path: Path) -> None:
     """For a spreadsheet: text that it would take for a formula gets a leading apostrophe."""
-    texts = [name for name in table if not pd.api.types.is_numeric_dtype(table[name])]
+    texts = [name for name in table.columns if not pd.api.types.is_numeric_dtype(table[name])]
     safe = table.assign(**{name: table[name].astype(object).map(_as_text) for name in texts})
     # Without the byte-order mark, Excel misreads every letter beyond ASCII.
     safe.rename(columns=_as_text).to_csv(path, index=False, encoding="utf-8-sig")

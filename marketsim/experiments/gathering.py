@@ -126,7 +126,8 @@ class _Gathering:
     def _differences(self, job: int) -> Piece:
         cell = self._experiment.cells[self._experiment.owners[job]]
         other = self._numbers.get((cell.reference, self._parts[job]))  # type: ignore[arg-type]
-        keys, rows = [], np.zeros((0, 5))
+        keys: list[MetricKey] = []
+        rows = np.zeros((0, 5))
         if other is not None:
             keys, rows = _compare(self._outcomes[job], self._outcomes[other])
         columns = dict(zip(("baseline", "mean", "ci_low", "ci_high", "n"), rows.T, strict=True))

@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from uuid import uuid4
 
-import marketsim
 from marketsim.experiments.experiment import Experiment
 from marketsim.experiments.folder import read_manifest
 from marketsim.experiments.plain import Flattener
+from marketsim.version import __version__
 
 LIBRARIES = ("mesa", "numba", "numpy", "pandas", "scipy")
 _WITHOUT_EFFECT = ("title", "replications", "market", "learner", "agents", "events")
@@ -53,7 +53,7 @@ def identify(experiment: Experiment, command: str) -> Identity:
 
 @cache
 def versions() -> dict[str, str]:
-    ours = {"marketsim": marketsim.__version__, "python": platform.python_version()}
+    ours = {"marketsim": __version__, "python": platform.python_version()}
     return ours | {name: version(name) for name in LIBRARIES}
 
 
@@ -81,6 +81,6 @@ def _hash_all(folder: Path, files: Iterable[Path]) -> str:
 @cache
 def code_hash() -> str:
     """An edited checkout keeps its version number."""
-    package = Path(marketsim.__file__).parent
+    package = Path(__file__).parents[1]
     sources = (file for file in package.rglob("*.py") if package / "scenarios" not in file.parents)
     return _hash_all(package, sources)

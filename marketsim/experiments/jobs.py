@@ -128,7 +128,9 @@ def make_job(scenario: Scenario, folder: Path) -> Job:
 
 def _loan(given: Mapping[str, Any], key: Key, scenario: Scenario, folder: Path) -> Loan:
     if (kind := kind_of_loan(given)) != "model":
-        return validate(Table if kind == "file" else SavedPolicy, given, key, folder)
+        if kind == "file":
+            return validate(Table, given, key, folder)
+        return validate(SavedPolicy, given, key, folder)
     with located(join_key((*key, "model"))):
         if len(given) > 1 or not isinstance(given["model"], Mapping):
             raise InputError('give only changes, as in { model = { "market.lead_time" = 0 } }.')

@@ -53,7 +53,8 @@ def _job(results: Results, cell: int) -> Job:
                 "the scenario again."
             )
     if results.jobs:
-        return results.jobs[cell]
+        kept: Job = results.jobs[cell]
+        return kept
     if not results.manifest["portable"]:
         raise InputError(
             "The scenario holds Python code, which a results folder cannot keep. Replay the "

@@ -12,7 +12,7 @@ def labels(values: Sequence[Any], codes: Any, *, compact: bool = False) -> Any:
     if not (compact and len(values) and isinstance(values[0], str)):
         return pd.Series(values, dtype=None if len(values) else str).array.take(codes)
     numbers, distinct = pd.factorize(np.array(values, object))
-    return pd.Categorical.from_codes(numbers.astype(np.int32)[codes], distinct)
+    return pd.Categorical.from_codes(numbers.astype(np.int32)[codes], distinct)  # type: ignore[call-overload]
 
 
 def with_keys(

@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from textwrap import fill
-from typing import Any
+from typing import Any, Literal
 
 import matplotlib
 from cycler import cycler
@@ -96,6 +96,7 @@ def figure_of(charts: Sequence[Chart], dots_per_inch: float = DOTS_PER_INCH) -> 
     with house_style():
         size = WIDTH * columns, HEIGHT * rows
         # A constrained layout measures everything twice, which one chart alone does not need.
+        layout: TightLayoutEngine | Literal["constrained"]
         layout = TightLayoutEngine(pad=0.8) if len(charts) == 1 else "constrained"
         figure = HouseFigure(figsize=size, dpi=dots_per_inch, layout=layout)
         for place, chart in enumerate(charts, 1):

@@ -49,7 +49,7 @@ def within_reach(me: Record, row: Record) -> tuple[int, int]:
 @inline
 def exploit(memory: Memory, me: Record, row: Record) -> int:
     """Behind a guard rail, an untried action that ties with the greedy one is still off limits."""
-    return unsigned(row.greedy) if me.reach else fair_greedy(memory, me, row)  # type: ignore[no-any-return]
+    return unsigned(row.greedy) if me.reach else fair_greedy(memory, me, row)
 
 
 @inline

@@ -82,9 +82,12 @@ class RothErev(Reinforcing):
 
     def prepare(self, mind: Mind) -> None:
         super().prepare(mind)
+        given = self.experimentation
         mind.write(
             recency=self.recency,
-            experimentation=self.filled_in(mind.task).get("experimentation", self.experimentation),
+            experimentation=self.filled_in(mind.task)["experimentation"]
+            if given is None
+            else given,
             modified=self.variant == "modified",
         )
 

@@ -37,12 +37,13 @@ def empty_book(buyers: int, sellers: int) -> Book:
 
 
 def to_lots(quantities: ArrayLike) -> Integers:
-    return np.rint(np.asarray(quantities) / LOT).astype(np.int64)
+    lots: Integers = np.rint(np.asarray(quantities) / LOT).astype(np.int64)
+    return lots
 
 
 def to_ticks(prices: ArrayLike) -> Floats:
     """Prices without the rounding that would keep a bid of 0.3 from an ask of 0.1 + 0.2."""
-    return np.round(np.asarray(prices, np.float64), 9)
+    return np.round(np.asarray(prices, np.float64), 9)  # type: ignore[return-value]
 
 
 @inline

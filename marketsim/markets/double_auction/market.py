@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from marketsim.arrays import Floats, Integers
+from marketsim.arrays import Array, Floats, Integers
 from marketsim.engine.findings import Findings
 from marketsim.engine.grading import NOISE, relative_gains
 from marketsim.engine.market import Market, Objective, Policies, Role
@@ -87,7 +87,7 @@ class DoubleAuctionMarket(Market):
         """Under the auction's own pricing."""
         return self._truthful(self.data.uniform)
 
-    def _by_side(self, profits: Floats) -> Floats:
+    def _by_side(self, profits: Array) -> Floats:
         return np.array([profits[: self.buyers].sum(), profits[self.buyers :].sum()])
 
     def _power(self, kind: str, gains: Floats) -> Findings:

@@ -1,6 +1,6 @@
 """The figures of a listed decision process."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -25,7 +25,8 @@ def _draw_policy(view: View, axes: "Axes") -> None:
     rows = optimal.loc[shown.sort_values()]
     names = rows.drop(columns=["action", "value", "cost", "occupancy"], errors="ignore")
     labels = [", ".join(map(str, name))[:MOST_LETTERS] for name in names.itertuples(index=False)]
-    series = [(rows["action"], "Optimal", {"ms": 12, "mfc": "none", "color": BENCHMARK})]
+    ring: dict[str, Any] = {"ms": 12, "mfc": "none", "color": BENCHMARK}
+    series = [(rows["action"], "Optimal", ring)]
     if "comparison" in view.tables and not view.has("value_error"):
         learned = view.tables["comparison"]["learned_action"][rows.index]
         series.append((learned, "Learned, in the first replication", {"color": LEARNED}))

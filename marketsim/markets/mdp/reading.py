@@ -32,7 +32,7 @@ def read_transitions(table: Table, terminal: Sequence[Any]) -> pd.DataFrame:
     rows = table.rows([*COLUMNS, PROBABILITY], field="market.transitions")
     rows = _tidy(rows, terminal, place)
     if (twice := rows.duplicated(MOVE)).any():
-        later = twice.idxmax()
+        later: Any = twice.idxmax()
         earlier = rows.index[(groups := rows.groupby(MOVE).ngroup()) == groups[later]][0]
         raise InputError(
             f"{place}, row {later} repeats row {earlier}: {_name(rows, later)} has the same next "
@@ -40,7 +40,7 @@ def read_transitions(table: Table, terminal: Sequence[Any]) -> pd.DataFrame:
         )
     sums = rows.groupby(PAIR)["probability"].transform("sum")
     if (wrong := (sums - 1).abs() > SUM_TOLERANCE).any():
-        first = wrong.idxmax()
+        first: Any = wrong.idxmax()
         same = rows.index[(rows[PAIR] == rows[PAIR].loc[first]).all(axis=1)]
         listed = ", ".join(map(str, same[:8])) + ("..." if len(same) > 8 else "")
         raise InputError(

@@ -100,7 +100,8 @@ class OptionMarket(DecisionMarket):
 
     def exercise_at(self, price: float) -> Policy:
         """Exercise once the price is at or past this one, and in the money."""
-        return (self.chooses & (self.sign * (self.prices - price) >= 0)).astype(np.int64)
+        exercised = self.chooses & (self.sign * (self.prices - price) >= 0)
+        return np.asarray(exercised, np.int64)
 
     def _reach(self, policy: Policy) -> Floats:
         """For each node, the chance that the option is still held on getting there."""
@@ -110,7 +111,7 @@ class OptionMarket(DecisionMarket):
     def _early(self, policy: Policy) -> Floats:
         """For each node, the policy's chance of exercising before expiry."""
         first = self.roles[0].first_pair
-        return probabilities(policy, first)[first[1:] - 1] * self.chooses
+        return probabilities(policy, first)[first[1:] - 1] * self.chooses  # type: ignore[no-any-return]
 
     def explain(self, policy: Policy) -> Findings:
         found, reach, last = Findings(), self._reach(policy), self.data.steps == self.data.expiry
@@ -126,7 +127,7 @@ class OptionMarket(DecisionMarket):
         """At each step with any of these nodes, the one whose price is nearest to the strike."""
         by_step = self._nodes[exercised].groupby("step", as_index=False)
         nearest = by_step.first() if self.sign > 0 else by_step.last()
-        return nearest[["step", "years_left", "price"]]
+        return nearest[["step", "years_left", "price"]]  # type: ignore[no-any-return]
 
     def solve(self) -> Findings:
         found, european = super().solve(), self.value(self.european())

@@ -145,5 +145,5 @@ def _table(seen: list[Any]) -> pd.DataFrame:
         columns = {"state": tuple(seen)}
     table = pd.DataFrame({name: pd.Series(cells) for name, cells in columns.items()})
     return table.assign(
-        **{name: table[name].map(str) for name in table if table[name].dtype == object}
+        **{name: table[name].map(str) for name in table.columns if table[name].dtype == object}
     )

@@ -129,7 +129,8 @@ class TestbedMarket(DecisionMarket):
                 "No one arm is the best when the means are drawn or drift. List the `means`, and "
                 "leave out `drift`."
             )
-        return self.data.means.argmax(keepdims=True)
+        best: Policy = np.argmax(self.data.means, keepdims=True)
+        return best
 
     def shortfalls(self) -> Floats:
         return self.data.shortfalls
@@ -163,7 +164,7 @@ class TestbedMarket(DecisionMarket):
 
     def grade(self, policies: Policies) -> Findings:
         found = self.progress(policies)
-        best = self._mean(self.data.shortfalls == 0, policies[0])  # type: ignore[arg-type]
+        best = self._mean(self.data.shortfalls == 0, policies[0])
         found.add(optimal_value=self.optimal_value, best_arm_share=best)
         return found
 

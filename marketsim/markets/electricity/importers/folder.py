@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -40,7 +40,7 @@ class Ready(Table):
     """Series that have been read and checked, to stand where a scenario names a file."""
 
     @classmethod
-    def of(cls, series: "pd.DataFrame | pd.Series[float]") -> Self:
+    def of(cls, series: "pd.DataFrame | pd.Series[float]") -> "Ready":
         return cls.model_construct(inline=series)
 
     def wide(self, **_: Any) -> pd.DataFrame:

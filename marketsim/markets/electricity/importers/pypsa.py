@@ -75,7 +75,7 @@ def read_pypsa(folder: Folder, *, network: bool) -> Imported:
 
 
 def _scaled(series: pd.DataFrame, divisors: "pd.Series[float]") -> pd.DataFrame:
-    return series / divisors[series.columns].to_numpy()
+    return series.div(divisors[series.columns].to_numpy())
 
 
 def _clock(folder: Folder) -> pd.DataFrame:
