@@ -1,25 +1,15 @@
 """The pool on a made-up fleet of Germany's size, against a Mesa model that clears in NumPy."""
 
-import time
-
 import mesa
 import numpy as np
 import pandas as pd
+from timing import best_time
 
 import marketsim
 
 HOURS, BANDS, CAP = 8760, 8, 3000.0
 MARKUPS = np.linspace(0, 1, 11)
 STEP_SIZE = 0.1
-
-
-def best_time(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def system(scale=1):

@@ -1,9 +1,8 @@
 """A step of a market's Gymnasium environment against a step of FrozenLake."""
 
-import time
-
 import gymnasium
 import numpy as np
+from timing import seconds
 
 from marketsim.environments import gymnasium_env
 
@@ -15,15 +14,17 @@ def seconds_a_step(env: gymnasium.Env) -> float:
     actions = np.random.default_rng(0).integers(env.action_space.n, size=STEPS).tolist()
     env.reset(seed=0)
     env.step(0)
-    times = []
-    for _ in range(3):
-        env.reset(seed=0)
-        started = time.process_time()
+
+    def play():
         for action in actions:
             _, _, ended, cut, _ = env.step(action)
             if ended or cut:
                 env.reset()
-        times.append(time.process_time() - started)
+
+    times = []
+    for _ in range(3):
+        env.reset(seed=0)
+        times.append(seconds(play))
     return min(times) / STEPS
 
 

@@ -12,17 +12,12 @@ import time
 from functools import partial
 
 from distributed import Client, LocalCluster
+from timing import seconds
 
 import marketsim
 
 BRIEF = {"sweep": None, "periods": 1}
 SMALL_RUN = ("run", "machine-repair")
-
-
-def seconds(work, clock=time.perf_counter):
-    start = clock()
-    work()
-    return clock() - start
 
 
 def command(*arguments, **environment):
@@ -72,14 +67,14 @@ def overhead(count=4_000):
             marketsim.run("testbed", changes, out=folder, workers=1)
 
     run(20)
-    few, many = (seconds(partial(run, n), time.process_time) for n in (20, 20 + count))
+    few, many = (seconds(partial(run, n)) for n in (20, 20 + count))
     yield record("One more replication of one period, graded and saved", (many - few) / count, 3e-4)
 
 
 def workers():
     def run(periods, replications, **where):
         changes = {"periods": periods, "replications": replications}
-        return seconds(lambda: marketsim.run("machine-repair", changes, **where))
+        return seconds(lambda: marketsim.run("machine-repair", changes, **where), time.perf_counter)
 
     run(1, 1)
     a_second = int(5_000_000 / run(5_000_000, 1))

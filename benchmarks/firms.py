@@ -4,22 +4,16 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
+from timing import best_time, seconds
 
 import marketsim
 
 REPLICATIONS, PERIODS = 50, 2_000_000
 """A replication of the baseline lasts about this long."""
 ROUNDS = 2
-
-
-def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
 
 
 def run(**changes):
@@ -61,7 +55,7 @@ def period_per_firm(firms):
     changes = {"market.firms": firms, "market.memory": 0, "stop_when_stable": None}
     model = marketsim.model("calvano", changes)
     model.step()
-    return min(seconds(lambda: model.run_for(periods)) for _ in range(3)) / periods / firms
+    return best_time(lambda: model.run_for(periods)) / periods / firms
 
 
 def measure() -> list[dict]:

@@ -8,7 +8,6 @@ import random
 import resource
 import tempfile
 import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import numpy as np
 import pandas as pd
 from quantecon.markov import DiscreteDP
 from scipy import sparse, stats
+from timing import best_time
 
 import marketsim
 from marketsim.engine.market import Objective
@@ -29,16 +29,6 @@ LOST_SALES = {
     "holding_cost": HOLDING_COST,
     "shortage_cost": SHORTAGE_COST,
 }
-
-
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The least CPU time of several runs, which leaves out compilation."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 class LostSales(gymnasium.Env):
@@ -84,8 +74,8 @@ def learning() -> dict[str, object]:
     return {
         "work": "One period of Q-learning, lost sales at lead time 2",
         "peer": "A Gymnasium environment and a NumPy table",
-        "ours_seconds": seconds(partial(model.run_for, 40 * periods)) / (40 * periods),
-        "peer_seconds": seconds(partial(gymnasium_loop, bound, periods), 3) / periods,
+        "ours_seconds": best_time(partial(model.run_for, 40 * periods), 5) / (40 * periods),
+        "peer_seconds": best_time(partial(gymnasium_loop, bound, periods), 3) / periods,
         "target_ratio": 100.0,
     }
 
@@ -128,8 +118,8 @@ def solving(lead_time: int = 4, bound: int = 32) -> dict[str, object]:
     return {
         "work": f"Build and solve lost sales at lead time 4, {len(ours().values):,} states",
         "peer": "QuantEcon, modified policy iteration",
-        "ours_seconds": seconds(ours),
-        "peer_seconds": min(seconds(partial(peer, sweeps), 3) for sweeps in (5, 10, 20, 50)),
+        "ours_seconds": best_time(ours, 5),
+        "peer_seconds": min(best_time(partial(peer, sweeps), 3) for sweeps in (5, 10, 20, 50)),
         "target_ratio": 2.0,
     }
 
@@ -151,7 +141,7 @@ def report_scale() -> None:
         write_export(export := Path(folder) / "sales.csv", 1_000)
         terms = {"lead_time": 1, "order_cost": 5, "holding_cost": 0.2, "stock": 5}
         solve = partial(marketsim.solve, {"market": LOST_SALES | terms | {"demand": export}})
-        print(f"1,000 products, read, solved and back-tested: {seconds(solve, 2):.3g} s")
+        print(f"1,000 products, read, solved and back-tested: {best_time(solve, 2):.3g} s")
     start = time.process_time()
     results = marketsim.solve({"market": LOST_SALES | {"lead_time": 6}})
     print(

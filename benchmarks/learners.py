@@ -1,7 +1,8 @@
 """The time of a period, for every market with every kind of learner."""
 
 from run import spell_seconds
-from samples import SAMPLES, scenario, seconds_each
+from samples import SAMPLES, scenario
+from timing import seconds_each
 
 import marketsim
 

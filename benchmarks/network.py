@@ -6,7 +6,8 @@ import warnings
 
 import numpy as np
 import pandas as pd
-from electricity import best_time, per_period, system
+from electricity import per_period, system
+from timing import best_time
 
 import marketsim
 from marketsim.markets.electricity import Electricity

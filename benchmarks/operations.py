@@ -4,12 +4,12 @@ Each side's time covers building the model and solving it. QuantEcon's models ar
 and SciPy, and it gets the accuracy that we reach and the fastest of several numbers of sweeps.
 """
 
-import time
 from functools import partial
 
 import numpy as np
 from quantecon.markov import DiscreteDP, backward_induction
 from scipy import sparse
+from timing import best_time, timed
 
 import marketsim
 from marketsim.engine.market import Objective
@@ -24,23 +24,13 @@ SWITCHES = np.array([[0.9, 0.07, 0.03], [0.3, 0.6, 0.1], [0.1, 0.3, 0.6]])
 REGIMES = "Low", "Middle", "High"
 
 
-def timed(work, repeats=3):
-    """The least CPU time of several runs, which leaves out compilation, and the result."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        result = work()
-        times.append(time.process_time() - start)
-    return min(times), result
-
-
 def learning(name):
     model = marketsim.model(name)
     model.run_for(PERIODS)
     return {
         "work": f"One period of Q-learning, `{name}`",
         "peer": "target",
-        "ours_seconds": timed(partial(model.run_for, PERIODS))[0] / PERIODS,
+        "ours_seconds": best_time(partial(model.run_for, PERIODS)) / PERIODS,
         "peer_seconds": 100e-9,
         "target_ratio": 1,
     }

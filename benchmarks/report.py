@@ -2,11 +2,10 @@
 
 import io
 import tempfile
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 from matplotlib.figure import Figure
+from timing import best_time
 
 import marketsim
 from marketsim.figures.panel import Chart
@@ -14,16 +13,6 @@ from marketsim.figures.style import DOTS_PER_INCH, HEIGHT, WIDTH
 from marketsim.report.charts import overview
 from marketsim.report.files import write_report
 from marketsim.report.study import Study
-
-
-def seconds(work: Callable[[], object]) -> float:
-    """The best of three."""
-    times = []
-    for _ in range(3):
-        started = time.process_time()
-        work()
-        times.append(time.process_time() - started)
-    return min(times)
 
 
 def save_plainly(charts: list[Chart]) -> None:
@@ -39,13 +28,13 @@ def save_plainly(charts: list[Chart]) -> None:
 def measure() -> list[dict]:
     results = marketsim.run("electricity", {"periods": 8_760, "replications": 2}, workers=1)
     with tempfile.TemporaryDirectory() as folder:
-        ours = seconds(lambda: write_report(results, Path(folder)))
+        ours = best_time(lambda: write_report(results, Path(folder)))
     return [
         {
             "work": "The pool's report: its figures, tables and page",
             "peer": "the same figures alone, by Matplotlib's savefig",
             "ours_seconds": ours,
-            "peer_seconds": seconds(lambda: save_plainly(overview(Study(results)))),
+            "peer_seconds": best_time(lambda: save_plainly(overview(Study(results)))),
             "target_ratio": 1,
         }
     ]

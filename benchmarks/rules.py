@@ -1,10 +1,10 @@
 """The learning rules against a Gymnasium Q-learning loop on the same grid, and the testbed."""
 
 import random
-import time
 
 import gymnasium
 import numpy as np
+from timing import best_time
 
 import marketsim
 
@@ -17,15 +17,6 @@ LEARNERS = {
     "Watkins's Q(0.8)": ({"rule": "q-learning", "trace_decay": 0.8}, 20),
     "Sarsa(0.8)": ({"rule": "sarsa", "trace_decay": 0.8}, 20),
 }
-
-
-def best_time(work, repeats=3):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def gymnasium_loop():

@@ -1,7 +1,6 @@
 """A made-up market of each kind, at a usual size (1) and at ten times it (10)."""
 
 import math
-import time
 
 import numpy as np
 
@@ -144,18 +143,3 @@ SAMPLES = {
 
 def scenario(name, size=1, **keys):
     return {"market": SAMPLES[name][1](size), "periods": 100_000, "replications": 1} | keys
-
-
-def seconds(work):
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def seconds_each(work, budget=0.15):
-    """`work(count)` is timed with ever larger counts, until one takes about the budget."""
-    count = 1
-    work(count)
-    while (taken := seconds(lambda: work(count))) < budget / 2:  # noqa: B023
-        count = int(count * min(8, budget / max(taken, 1e-6)))
-    return taken / count

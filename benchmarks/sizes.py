@@ -6,7 +6,8 @@ from pathlib import Path
 import tomli_w
 from experiments import ours
 from run import spell_seconds
-from samples import SAMPLES, scenario, seconds, seconds_each
+from samples import SAMPLES, scenario
+from timing import seconds, seconds_each
 
 import marketsim
 

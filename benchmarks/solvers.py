@@ -4,14 +4,13 @@ Both sides start from a built model. QuantEcon gets the sparse form with 32-bit 
 accuracy that we reach, and its fastest number of sweeps. Run this file to see the figures.
 """
 
-import time
 import tracemalloc
-from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from quantecon.markov import DiscreteDP
 from scipy import sparse, stats
+from timing import best_time
 
 from marketsim import dp
 from marketsim.arrays import offsets, positions
@@ -78,16 +77,6 @@ def peer_model(model: dp.Model) -> DiscreteDP:
     return DiscreteDP(model.rewards, matrix, DISCOUNT, states, positions(actions))
 
 
-def seconds(work: Callable[[], object], repeats: int = 5) -> float:
-    """The least CPU time of several runs, which leaves out compilation."""
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
 def compare(work: str, model: dp.Model) -> dict[str, object]:
     ours = dp.solve(model, DISCOUNT)
     # Its value iteration and policy iteration take tens of times longer on each of these models.
@@ -96,8 +85,8 @@ def compare(work: str, model: dp.Model) -> dict[str, object]:
     return {
         "work": work,
         "peer": "QuantEcon, modified policy iteration",
-        "ours_seconds": seconds(partial(dp.solve, model, DISCOUNT)),
-        "peer_seconds": min(seconds(partial(peer, k=sweeps), 3) for sweeps in PEER_SWEEPS),
+        "ours_seconds": best_time(partial(dp.solve, model, DISCOUNT), 5),
+        "peer_seconds": min(best_time(partial(peer, k=sweeps), 3) for sweeps in PEER_SWEEPS),
         "target_ratio": 2.0,
     }
 
@@ -112,12 +101,12 @@ def measure() -> list[dict[str, object]]:
 
 def report_scale(work: str, model: dp.Model) -> None:
     for discount in (DISCOUNT, None):
-        solving = seconds(partial(dp.solve, model, discount), 2)
+        solving = best_time(partial(dp.solve, model, discount), 2)
         tracemalloc.start()
         policy = dp.solve(model, discount).policy
         memory = tracemalloc.get_traced_memory()[1] + sum(array.nbytes for array in model)
         tracemalloc.stop()
-        grading = seconds(partial(dp.evaluate, model, policy, discount, starts=[0]), 2)
+        grading = best_time(partial(dp.evaluate, model, policy, discount, starts=[0]), 2)
         print(
             f"{work}, {model.states:,} states, discount {discount}: solve {solving:.3g} s in "
             f"{memory / 1e6:.0f} MB with the model; evaluate {grading:.3g} s"

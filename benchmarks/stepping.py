@@ -4,7 +4,7 @@ import math
 from collections import defaultdict
 
 import mesa
-from samples import seconds_each
+from timing import seconds_each
 
 import marketsim
 

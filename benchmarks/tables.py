@@ -1,22 +1,13 @@
 """Reading tables, against the times that we aim for."""
 
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from timing import best_time
 
 from marketsim.tables import Table
-
-
-def best_time(work, repeats):
-    times = []
-    for _ in range(repeats):
-        start = time.process_time()
-        work()
-        times.append(time.process_time() - start)
-    return min(times)
 
 
 def write_files(folder):
