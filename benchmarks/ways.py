@@ -35,7 +35,7 @@ PROBLEMS = {
         {"action": 0},
         1_000_000,
         "Alder Power",
-        {"rule": "bandit", "epsilon": 0.2},
+        {"rule": "bandit", "initial_value": 0, "step_size": "n ** -0.7", "epsilon": 0.2},
     ),
     "Oligopoly": Problem(
         "calvano",

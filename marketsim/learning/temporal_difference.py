@@ -25,9 +25,6 @@ from marketsim.learning.task import Task
 from marketsim.learning.values import Updating, ValueRule
 from marketsim.settings import Positive
 
-CENTRED_STEP_SIZE = "(1 + (n - 1) / 5) ** -0.85"
-"""Early steps stay large, to carry values along chains of seldom visited states. Late ones are
-small, to average out rare shocks."""
 Onward: TypeAlias = Callable[[Memory, Record, Experience, int], float]
 """(memory, me, experience, now) -> the value of the next decision."""
 
@@ -89,13 +86,11 @@ class TemporalDifference(ValueRule):
 
     def filled_in(self, task: Task) -> dict[str, Any]:
         filled = super().filled_in(task)
-        free = task.alone and "step_size" not in self.model_fields_set
         if self.centres(task):
-            filled |= {"rate_step": self._rate_step(task)}
-            return filled | ({"step_size": CENTRED_STEP_SIZE} if free else {})
+            return filled | {"rate_step": self._rate_step(task)}
         # Uncentred values have 1 / (1 − γ) rewards to gather, so their steps stay large for longer.
         slower = 0 if task.episodic else round(1 / 3 / max(1 - (task.discount or 0), 1e-9))
-        if free and slower > 1:
+        if slower > 1 and task.alone and "step_size" not in self.model_fields_set:
             return filled | {"step_size": f"(1 + (n - 1) / {slower}) ** -0.7"}
         return filled
 

@@ -79,8 +79,7 @@ class ValueRule(Exploring):
 
     step_size: ShareSchedule = "n ** -0.7"
     """How far a value moves towards its target. For a lone agent that looks ahead in a market with
-    no end, the default is `"(1 + (n - 1) / 5) ** -0.85"`. With a `discount` γ and no centring, it
-    is the usual one, falling 1 / (3 − 3γ) times as slowly."""
+    no end, with a `discount` γ and no centring, the default falls 1 / (3 − 3γ) times as slowly."""
     initial_value: float | str | RandomValues = 0.0
     """The first value of every action: a number, a distribution, or a name that the market has."""
     forbidden: tuple[float | str, ...] = ()

@@ -63,7 +63,7 @@ def test_q_learning_follows_its_equation_and_looks_past_a_step_limit(play):
 def test_without_a_discount_or_an_end_q_learning_is_differential(play):
     learner = {"rule": "q-learning", "epsilon": 0.6}
     periods = play(learner, ends=False, discount=None)
-    Textbook(best, lambda n: (0.8 + n / 5) ** -0.85, discount=1, rate_step=0.5).agrees_with(periods)
+    Textbook(best, by_visits, discount=1, rate_step=0.5).agrees_with(periods)
 
 
 def test_sarsa_follows_its_equation(play):
