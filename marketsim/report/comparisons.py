@@ -41,7 +41,8 @@ def comparisons(study: Study, metrics: Sequence[str] | None = None) -> list[Char
     charts = [chart for name in metrics for chart in _levels(study, name)]
     cases = [place for place in study.places if place.is_case]
     if cases and len(cases) <= MOST_BARS:
-        for name in metrics[:2]:
+        moved = [name for name in metrics if any(abs(case.change(name).mean) > 0 for case in cases)]
+        for name in moved[:2]:
             title = f"Change in {in_sentence(study.metric(name))}, from the baseline"
             draw = partial(draw_changes, study, name, cases)
             charts.append(Chart(f"change-in-{name}", title, draw))

@@ -104,6 +104,7 @@ def _bars(axes: "Axes", names: Sequence[Any], numbers: Floats, spell: Speller, s
                 va="center",
             )
     axes.axvline(0, color=MUTED, linewidth=0.8)
+    axes.use_sticky_edges = not (mean < 0).any()  # or labels would run into the names
     axes.margins(x=0.16)
     axes.set_yticks(rows.tolist(), _names(names, 44))
     slack = max(0, 4 - len(rows)) / 2  # so that two bars are not two slabs
