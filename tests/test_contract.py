@@ -32,12 +32,19 @@ def shortened(name):
     scenario = SCENARIOS[name]
     if "episodes" in scenario:
         return {"episodes": min(scenario["episodes"], EPISODES), "replications": 2}
-    events = enumerate(scenario.get("events", []), 1)
+    cases = {name: with_early_events(case) for name, case in scenario.get("cases", {}).items()}
     return {
         "periods": min(scenario.get("periods", PERIODS), PERIODS),
         "replications": 2,
-        "events": [event | {"period": 100 * number} for number, event in events],
+        "events": with_early_events(scenario).get("events", []),
+        "cases": cases,
     }
+
+
+def with_early_events(keys):
+    events = enumerate(keys.get("events", []), 1)
+    early = [event | {"period": 100 * number} for number, event in events]
+    return keys | ({"events": early} if early else {})
 
 
 @cache
@@ -112,11 +119,19 @@ def test_the_simulated_mean_agrees_with_the_exact_value(name):
         policies = [half_random(market, policies[0])]
         exact = [market.value(policies[0])]
     else:
-        metrics = market.grade(policies).metrics
-        exact = [metrics["profit", agent] for agent in market.names]
+        exact = mean_rewards(market, market.grade(policies).metrics)
     draws = np.array([simulated(market, policies, seed) for seed in range(ROLL_OUTS)])
     error = draws.std(axis=0, ddof=1) / np.sqrt(ROLL_OUTS)
-    assert (abs(draws.mean(axis=0) - exact) <= 5 * error + 0.002 * np.abs(exact) + 1e-9).all()
+    unseen = 1e-5 * np.abs(exact).max() + 1e-9  # rewards too rare for the roll-outs to meet
+    assert (abs(draws.mean(axis=0) - exact) <= 5 * error + 0.002 * np.abs(exact) + unseen).all()
+
+
+def mean_rewards(market, metrics):
+    if ("profit", market.names[0]) in metrics:
+        return [metrics["profit", agent] for agent in market.names]
+    if market.design.shared:
+        return [-metrics["policy_cost", "market"] / len(market.names)] * len(market.names)
+    return [-metrics["own_cost", agent] for agent in market.names]
 
 
 def half_random(market, policy):

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import shutil
 import tomllib
+from itertools import chain
 from pathlib import Path
 
 import nbformat
@@ -50,12 +51,15 @@ def test_snippets_run(page, folder):
 
 def test_commands_in_the_manual_have_verbs_and_options_that_exist():
     verbs = get_command(app).commands
-    text = "".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", " ")
+    fenced = (re.findall(r"^```.*?^```", page.read_text("utf-8"), re.M | re.S) for page in PAGES)
+    text = "\n".join(chain.from_iterable(fenced)).replace("\\\n", " ")
     lines = re.findall(r"^ *(?:\$ )?marketsim ([a-z]+ .*|list)$", text, re.M)
     assert lines
     for line in lines:
         verb, *words = shlex.split(re.split(r"  +|#", line)[0])
-        known = {name for option in verbs[verb].params for name in option.opts}
+        known = {
+            name for option in verbs[verb].params for name in (*option.opts, *option.secondary_opts)
+        }
         assert {word for word in words if word.startswith("--")} <= known, line
 
 

@@ -12,7 +12,9 @@ conversions = pytest.importorskip("pettingzoo.utils.conversions")
 FIRST_OF_EACH_MARKET = {each.market: each.name for each in reversed(listings())}
 
 
-# These two are advice on style: agents keep the user's names, and 0 is an observation like any.
+# These are advice on style: agents keep the user's names and their own actions, and 0 is an
+# observation like any.
+@pytest.mark.filterwarnings("ignore:Agents have different (action|observation) space sizes")
 @pytest.mark.filterwarnings("ignore:We recommend agents to be named")
 @pytest.mark.filterwarnings("ignore:Observation numpy array is all zeros")
 @pytest.mark.parametrize("scenario", FIRST_OF_EACH_MARKET.values(), ids=FIRST_OF_EACH_MARKET)

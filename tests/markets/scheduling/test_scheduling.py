@@ -103,7 +103,7 @@ def test_the_machine_is_a_mesa_agent_that_learns_to_beat_both_rules():
     model = marketsim.model("scheduling")
     [machine] = model.agents
     assert (machine.queues, machine.setting_up) == ({"Rush": 0, "Standard": 0}, False)
-    model.run_for(20_000_000)
+    model.run_for(model.plan.periods)
     learned, rules = model.grade().metrics, model.market.solve().metrics
     assert learned["optimality_gap", "market"] < 0.01
     for rule in ("c_mu_cost", "exhaustive_cost"):
