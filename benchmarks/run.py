@@ -71,7 +71,7 @@ def draw(records):
 
     records = sorted(records, key=lambda record: record["ratio"])
     places = range(len(records))
-    names = [f"{shorten(r['work'], 75)}\n{shorten(r['peer'], 75)}" for r in records]
+    names = [f"{shorten(r['work'], 75)}\n{shorten(r['peer'], 75)}".replace("`", "") for r in records]
     with house_style():
         figure = HouseFigure(figsize=(9, 1.2 + 0.34 * len(records)), dpi=110, layout="constrained")
         axes = figure.add_subplot(xscale="log", xlabel="Times as fast as the peer")
@@ -93,7 +93,7 @@ def publish(name, rows):
     print(text)
     place = re.compile(rf"(?<=<!-- measured: {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
     [page] = [page for page in DOCS.rglob("*.md") if place.search(page.read_text("utf-8"))]
-    page.write_text(place.sub(lambda _: f"\n{text}\n", page.read_text("utf-8")), "utf-8")
+    page.write_text(place.sub(lambda _: f"\n{text}\n", page.read_text("utf-8"), count=1), "utf-8")
 
 
 if __name__ == "__main__":
