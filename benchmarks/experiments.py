@@ -18,24 +18,22 @@ import marketsim
 
 BRIEF = {"sweep": None, "periods": 1}
 SMALL_RUN = ("run", "machine-repair")
+# A child's peak memory starts at its parent's, so a small program starts each command.
+LAUNCHER = """
+import resource, subprocess, sys, time
+start = time.perf_counter()
+subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, check=True)
+print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 def command(*arguments, **environment):
     """The seconds and the peak megabytes of one command, in an empty folder."""
+    call = [sys.executable, "-c", LAUNCHER, sys.executable, *arguments]
     with tempfile.TemporaryDirectory() as folder:
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, *arguments],
-            cwd=folder,
-            env=os.environ | environment,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-        )
-        _, process.returncode, usage = os.wait4(process.pid, 0)
-        if process.returncode:
-            raise RuntimeError(f"{arguments} failed")
-        per_megabyte = 1e6 if sys.platform == "darwin" else 1e3
-        return time.perf_counter() - start, usage.ru_maxrss / per_megabyte
+        printed = subprocess.check_output(call, cwd=folder, env=os.environ | environment)
+    elapsed, peak = map(float, printed.split())
+    return elapsed, peak / (1e6 if sys.platform == "darwin" else 1e3)
 
 
 def ours(*arguments, **environment):

@@ -71,7 +71,9 @@ def draw(records):
 
     records = sorted(records, key=lambda record: record["ratio"])
     places = range(len(records))
-    names = [f"{shorten(r['work'], 75)}\n{shorten(r['peer'], 75)}".replace("`", "") for r in records]
+    names = [
+        f"{shorten(r['work'], 75)}\n{shorten(r['peer'], 75)}".replace("`", "") for r in records
+    ]
     with house_style():
         figure = HouseFigure(figsize=(9, 1.2 + 0.34 * len(records)), dpi=110, layout="constrained")
         axes = figure.add_subplot(xscale="log", xlabel="Times as fast as the peer")

@@ -30,7 +30,6 @@ def gymnasium_env(
     An observation is a state's "number", or its "features" as a vector in [0, 1]. `max_steps` cuts
     an episode after that many periods. `cell` and `part` pick a market, as for `model`.
     """
-    _require("gymnasium")
     from marketsim.environments.single import MarketEnv
 
     return MarketEnv(_plan(scenario, changes, cell, part), agent, observation, max_steps)
@@ -50,7 +49,8 @@ def pettingzoo_env(
 
     The other arguments are those of `gymnasium_env`.
     """
-    _require("pettingzoo")
+    if find_spec("pettingzoo") is None:
+        raise MarketsimError("This needs PettingZoo. Install marketsim[environments].")
     from marketsim.environments.parallel import ParallelMarketEnv
 
     return ParallelMarketEnv(_plan(scenario, changes, cell, part), agents, observation, max_steps)
@@ -64,8 +64,3 @@ def _plan(
 ) -> Plan:
     experiment = Experiment(open_source(scenario, changes))
     return experiment.plan(experiment.find(cell, part))
-
-
-def _require(library: str) -> None:
-    if find_spec(library) is None:
-        raise MarketsimError(f"This needs {library}. Install marketsim[environments].")

@@ -1,11 +1,11 @@
 """Every market passes the API tests of the library whose environment it is."""
 
 import pytest
+from gymnasium.utils import env_checker
 
 from marketsim.environments import gymnasium_env, pettingzoo_env
 from marketsim.experiments.files import listings
 
-checker = pytest.importorskip("gymnasium.utils.env_checker")
 zoo = pytest.importorskip("pettingzoo.test")
 conversions = pytest.importorskip("pettingzoo.utils.conversions")
 
@@ -22,7 +22,7 @@ FIRST_OF_EACH_MARKET = {each.market: each.name for each in reversed(listings())}
 def test_a_market_passes_its_librarys_own_checks(scenario, observation):
     env = pettingzoo_env(scenario, observation=observation, max_steps=12)
     if len(env.possible_agents) == 1:
-        checker.check_env(gymnasium_env(scenario, observation=observation, max_steps=12))
+        env_checker.check_env(gymnasium_env(scenario, observation=observation, max_steps=12))
     else:
         zoo.parallel_api_test(env, 30)
         zoo.api_test(conversions.parallel_to_aec(env), 15)

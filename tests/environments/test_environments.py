@@ -1,6 +1,7 @@
 import copy
 import pickle
 
+import gymnasium
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,7 +10,6 @@ import marketsim
 from marketsim import InputError
 from marketsim.environments import gymnasium_env, pettingzoo_env
 
-gymnasium = pytest.importorskip("gymnasium")
 pytest.importorskip("pettingzoo")
 
 

@@ -45,12 +45,8 @@ def environment_transitions(given: Any, options: Mapping[str, Any]) -> pd.DataFr
 
 
 def _make(name: str, options: Mapping[str, Any]) -> Any:
-    try:
-        import gymnasium
-    except ImportError:
-        raise InputError(
-            "market.gymnasium needs Gymnasium: pip install 'marketsim[environments]'."
-        ) from None
+    import gymnasium
+
     # `make` would import the module in "module:name", and a scenario must not run code.
     if name not in gymnasium.registry:
         hint = suggestion(name, gymnasium.registry)
