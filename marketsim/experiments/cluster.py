@@ -7,7 +7,7 @@ scheduler may put it anywhere, and a worker that dies takes nothing with it but 
 import math
 import pickle
 from collections.abc import Sequence
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from functools import partial
 from threading import Lock
 from time import monotonic
@@ -102,16 +102,16 @@ class Cluster(Workers):
         work = partial(_work, _signature(), name, contents, numbers)
         with self._submitting, dask.config.set(_LARGE_TASKS_ARE_MEANT):
             task = self._client.submit(work, key=f"marketsim-{uuid4().hex}", **where)
+        # Dask fetches several results in one go, and a timeout on one would cancel them all.
+        waiter = ThreadPoolExecutor(1)
         try:
-            while True:
-                try:
-                    return task.result(POLL_SECONDS)
-                except TimeoutError:
-                    if task.status == "error":
-                        return task.result()
-                    check()
+            reply = waiter.submit(task.result)
+            while not wait([reply], POLL_SECONDS).done:
+                check()
+            return reply.result()
         finally:
-            task.release()
+            task.release()  # which ends the waiter's call too
+            waiter.shutdown(wait=False)
 
     def close(self) -> None:
         if self._ours:

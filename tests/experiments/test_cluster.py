@@ -49,6 +49,13 @@ def test_workers_need_no_files_to_give_the_numbers_of_a_local_run(
     assert not started_here
 
 
+def test_a_result_may_take_longer_to_fetch_than_a_check_for_ctrl_c(
+    client, machine, monkeypatch, assert_same
+):
+    monkeypatch.setattr(cluster, "POLL_SECONDS", 1e-4)
+    assert_same(marketsim.run(machine, SWEEP, scheduler=client), marketsim.run(machine, SWEEP))
+
+
 def test_the_users_own_function_runs_on_the_cluster(client, machine, mean):
     learner = {"rule": "follow", "policy": lambda state: "run"}
     results = marketsim.run(machine, {"learner": learner}, scheduler=client)
