@@ -19,6 +19,8 @@ from marketsim.report.study import Place, Study
 SETTLED = 0.95
 """Learning has settled if this share of late decisions, or of replications, were stable."""
 NEAR_BEST = 0.01
+FAR_FROM_BEST = 0.05
+GAPS = ("optimality_gap", "exploitability")
 MOST_IN_FINDING = 3
 """Up to this many cells, the finding compares each with the first."""
 
@@ -117,6 +119,27 @@ def _range(study: Study, name: str) -> str:
 
 def settling(study: Study) -> Verdict | None:
     """None if nothing learned."""
+    verdict = _stability(study)
+    return verdict and verdict._replace(text=verdict.text + _shortfall(study))
+
+
+def _shortfall(study: Study) -> str:
+    """Choices may stand still far from the best, and a comparison's finding would not say so."""
+    name = next((name for name in GAPS if name in study.known), None)
+    if name is None or len(study.places) == 1:
+        return ""
+    far = sum(place.estimate(name).mean > FAR_FROM_BEST for place in study.places)
+    if not far:
+        return ""
+    worst, metric = study.extremes(name)[1], study.metric(name)
+    gap = worst.estimate(name).mean
+    return (
+        f" In {far:,} of {study.count}, the final policies are far from the best: "
+        f"{in_sentence(metric)} reaches {Speller(metric, [gap])(gap)} ({study.name(worst)})."
+    )
+
+
+def _stability(study: Study) -> Verdict | None:
     name = next((name for name in ("converged", "settled_share") if name in study.known), None)
     if name is None:
         return None
@@ -139,8 +162,8 @@ def settling(study: Study) -> Verdict | None:
     if all(map(_is_near_best, unsettled)):
         return Verdict(
             True,
-            f"Choices were still changing{where} ({evidence}), but to little effect: the final "
-            f"policies are within {NEAR_BEST:.0%} of the best that they could do.",
+            f"Choices were still changing{where} ({evidence}), but to little effect: those "
+            f"policies end within {NEAR_BEST:.0%} of the best that they could do.",
         )
     key = "episodes" if worst.cell["scenario"].get("episodes") else "periods"
     return Verdict(
@@ -150,8 +173,7 @@ def settling(study: Study) -> Verdict | None:
 
 
 def _is_near_best(place: Place) -> bool:
-    gaps = "optimality_gap", "exploitability", "exploitability_bound"
-    return any(place.estimate(name).mean <= NEAR_BEST for name in gaps)
+    return any(place.estimate(name).mean <= NEAR_BEST for name in (*GAPS, "exploitability_bound"))
 
 
 def failures(results: Results, most: int) -> list[str]:

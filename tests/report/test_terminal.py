@@ -68,6 +68,14 @@ def test_learning_has_settled_if_choices_stay_or_cannot_matter(learned, share, g
     assert (verdict.settled, words in verdict.text) == (settled, True)
 
 
+def test_a_comparison_names_the_cell_that_settled_far_from_the_best():
+    careless = {"learner": {"rule": "fixed", "action": "run"}}
+    results = marketsim.run("machine-repair", {"replications": 1, "cases": {"careless": careless}})
+    text = settling(Study(results)).text
+    assert "In 1 of 2 cells, the final policies are far from the best" in text
+    assert text.endswith("careless).")
+
+
 def test_names_are_neither_markup_nor_orders_to_the_terminal(annuity):
     name = "[red]a[/b] :cow: \x1b[2J"
     text = as_text(marketsim.solve(annuity(title=name, cases={name: {"discount": 0}})))
