@@ -33,8 +33,8 @@ def install(extras: str) -> None:
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < (3, 11):  # noqa: UP036 - this file may be started by any Python
-        sys.exit("marketsim needs Python 3.11 or newer.")
+    if sys.version_info < (3, 14):  # noqa: UP036 - this file may be started by any Python
+        sys.exit("marketsim needs Python 3.14 or newer.")
     verb, rest = arguments[:1], arguments[1:]
     install("[test,lint]" if verb in (["test"], ["tool"]) else "")
     if verb == ["test"]:

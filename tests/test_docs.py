@@ -39,6 +39,8 @@ def folder(tmp_path, monkeypatch):
 @pages("python", "toml")
 def test_snippets_run(page, folder):
     """A page's Python runs first, since it may write the files that its scenarios name."""
+    if any("pettingzoo" in text for text in blocks(page, "python")):
+        pytest.importorskip("pettingzoo")
     script = folder / "snippets.py"
     script.write_text("\n".join(blocks(page, "python")), "utf-8")
     runpy.run_path(str(script), run_name="__main__")

@@ -6,7 +6,7 @@ from marketsim.arrays import Integers
 from marketsim.engine.agent import MarketAgent
 from marketsim.engine.findings import Findings
 from marketsim.engine.market import Market
-from marketsim.engine.mesa_versions import BlockModel
+from marketsim.engine.clock import BlockModel
 from marketsim.engine.own_agent import AgentRule
 from marketsim.engine.plan import Plan
 from marketsim.engine.simulation import Simulation

@@ -11,7 +11,6 @@ import pytest
 import marketsim
 from marketsim.engine.model import MarketModel
 
-with_events = pytest.mark.skipif(not hasattr(mesa.Model, "run_for"), reason="needs Mesa 3.5")
 
 
 def make(replication=0, **changes):
@@ -101,7 +100,6 @@ def test_a_finished_model_is_freed():
     assert watched() is None
 
 
-@with_events
 def test_scheduled_events_happen_in_their_period():
     model, seen = make(), []
 

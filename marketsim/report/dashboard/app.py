@@ -7,7 +7,7 @@ import solara
 from mesa.visualization import SolaraViz
 from mesa.visualization.utils import update_counter
 
-from marketsim.engine.mesa_versions import BlockModel
+from marketsim.engine.clock import BlockModel
 from marketsim.errors import MarketsimError
 from marketsim.report.dashboard.controls import Controls
 from marketsim.report.dashboard.live import Live

@@ -81,7 +81,7 @@ def test_only_active_generators_of_electricity_are_read_at_their_built_size(tmp_
 
 def exported(buses, folder):
     """A random network with every kind of branch, and PyPSA's prices on it."""
-    import pypsa
+    pypsa = pytest.importorskip("pypsa")
 
     rng, network = np.random.default_rng(buses), pypsa.Network()
     hours, names = pd.date_range("2025-01-01", periods=4, freq="h"), [str(n) for n in range(buses)]

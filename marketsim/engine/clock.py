@@ -1,11 +1,8 @@
-"""A Mesa model that can play many steps in one call. All that differs by Mesa version is here."""
+"""A Mesa model that can play many steps in one call."""
 
 import math
-from typing import Any
 
 import mesa
-
-_HAS_EVENTS = hasattr(mesa.Model, "run_for")
 
 
 class BlockModel(mesa.Model):  # type: ignore[misc]
@@ -16,7 +13,7 @@ class BlockModel(mesa.Model):  # type: ignore[misc]
 
     def __init__(self, seed: int) -> None:
         super().__init__(rng=int(seed))
-        self._goal = self._agents_made = 0
+        self._goal = 0
 
     def play(self, periods: int) -> None:
         raise NotImplementedError
@@ -24,7 +21,7 @@ class BlockModel(mesa.Model):  # type: ignore[misc]
     def step(self) -> None:
         """Play one period."""
         more = self._goal - self.steps
-        if more > 0 and _HAS_EVENTS and not self._event_list.is_empty():
+        if more > 0 and not self._event_list.is_empty():
             more = min(more, math.floor(self._event_list.peek_ahead(1)[0].time - self.time))
         if more > 0:
             self.play(1 + more)
@@ -37,31 +34,19 @@ class BlockModel(mesa.Model):  # type: ignore[misc]
         last = self.steps + int(duration)
         self._goal = last if type(self).step is BlockModel.step else 0
         try:
-            if _HAS_EVENTS:
-                super().run_for(duration)
-            else:
-                while self.steps < last:
-                    self.step()
+            super().run_for(duration)
         finally:
             self._goal = 0
 
     def skip_clock(self, periods: int) -> None:
         """Move Mesa's clock from within a step."""
         self.steps += periods
-        if _HAS_EVENTS:
-            self.time += periods
+        self.time += periods
 
     def set_clock(self, periods: int) -> None:
         """Set Mesa's clock between steps."""
         self.steps = periods
-        if _HAS_EVENTS and self.time != periods:
+        if self.time != periods:
             self._default_schedule.pause()
             self.time = float(periods)
             self._default_schedule.resume()
-
-    def register_agent(self, agent: Any) -> None:
-        if not _HAS_EVENTS:
-            # Mesa 3.3 counts agents in a table on their class, which would hold the model for ever.
-            mesa.Agent._ids.pop(self, None)
-            agent.unique_id = self._agents_made = self._agents_made + 1
-        super().register_agent(agent)
