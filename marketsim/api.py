@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal
 
 import pandas as pd
 
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
     from marketsim.engine.model import MarketModel
 
-Keys: TypeAlias = Mapping[str, Any] | None
-Folder: TypeAlias = str | os.PathLike[str]
+type Keys = Mapping[str, Any] | None
+type Folder = str | os.PathLike[str]
 
 
 class Results(stored.Results):
@@ -44,7 +44,7 @@ class Results(stored.Results):
         """
         return replaying.replay(self, replication, cell, part, periods)
 
-    def plot(self, *names: str, cell: Keys = None) -> "Figure":
+    def plot(self, *names: str, cell: Keys = None) -> Figure:
         """The named figures, or all of them, in one Matplotlib figure.
 
         With several cells the names are metrics, which are compared across the cells. `cell`
@@ -115,7 +115,7 @@ def model(
     replication: int = 0,
     cell: Keys = None,
     part: str | None = None,
-) -> "MarketModel":
+) -> MarketModel:
     """One replication as a `mesa.Model`, at period 0.
 
     `cell` picks one by its keys, such as `{"case": "merger"}`, and `part` one of several products.

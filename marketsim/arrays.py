@@ -1,15 +1,15 @@
 """Names for the kinds of array that the package passes around."""
 
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-Floats: TypeAlias = NDArray[np.float64]
-Integers: TypeAlias = NDArray[np.integer[Any]]
-Booleans: TypeAlias = NDArray[np.bool_]
-Array: TypeAlias = NDArray[Any]
-Record: TypeAlias = Any
+type Floats = NDArray[np.float64]
+type Integers = NDArray[np.integer[Any]]
+type Booleans = NDArray[np.bool_]
+type Array = NDArray[Any]
+type Record = Any
 """One element of a structured array, whose fields compiled code reads as attributes."""
 
 CACHE_LINE_PAIR = 128

@@ -165,7 +165,7 @@ def _importing() -> Iterator[None]:
         gc.enable()
 
 
-def _open(scenario: str, changes: list[str] | None) -> "Source":
+def _open(scenario: str, changes: list[str] | None) -> Source:
     from marketsim.experiments.files import find_scenario
 
     file = find_scenario(scenario)
@@ -220,7 +220,7 @@ def _stop(command: str) -> NoReturn:
     _leave(INTERRUPTED)
 
 
-def _print_json(results: "Results") -> None:
+def _print_json(results: Results) -> None:
     records = [
         {
             key: None if isinstance(value, float) and not math.isfinite(value) else value

@@ -12,15 +12,11 @@ from contextlib import contextmanager
 from functools import cache, cached_property, update_wrapper
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any, Generic, ParamSpec, TypeVar
+from typing import Any
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
 from numba.extending import register_jitable
-
-Function = TypeVar("Function", bound=Callable[..., Any])
-Arguments = ParamSpec("Arguments")
-Result = TypeVar("Result")
 
 unsigned: Callable[[Any], Any] = numba.uint64
 """Cast an index, which spares the check for a negative one. Never give one variable a signed
@@ -31,7 +27,7 @@ signed: Callable[[Any], Any] = numba.int64
 _WITHOUT_WRAPPERS = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
 
 
-def inline(function: Function) -> Function:
+def inline[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call `function` at no cost. It stays callable from Python.
 
     It runs without Numba's runtime, whose reference counting costs several times a period's work.
@@ -47,7 +43,7 @@ class CallbackError(Exception):
     pending = threading.local()
 
 
-def _call(entry: Callable[..., Result], *arguments: Any) -> Result:
+def _call[Result](entry: Callable[..., Result], *arguments: Any) -> Result:
     try:
         return entry(*arguments)
     except CallbackError:
@@ -66,7 +62,7 @@ def _without_collection() -> Iterator[None]:
             gc.enable()
 
 
-class Compiled(Generic[Arguments, Result]):
+class Compiled[**Arguments, Result]:
     """A function that is compiled at its first call, kept on disk, and run without the GIL.
 
     Numba's cache watches only the function's own file and keys on a pickle of its closure. This
@@ -122,12 +118,16 @@ class Compiled(Generic[Arguments, Result]):
         return lambda *arguments: _call(entry, arguments)
 
 
-def compiled(function: Callable[Arguments, Result]) -> Compiled[Arguments, Result]:
+def compiled[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Compiled[Arguments, Result]:
     """Compile a function that Python calls, with positional arguments. It may allocate."""
     return Compiled(function, allocates=True)
 
 
-def compiled_in_place(function: Callable[Arguments, Result]) -> Compiled[Arguments, Result]:
+def compiled_in_place[**Arguments, Result](
+    function: Callable[Arguments, Result],
+) -> Compiled[Arguments, Result]:
     """As `compiled`, but faster for a function that writes only to its caller's buffers."""
     return Compiled(function, allocates=False)
 

@@ -2,14 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import Generic, TypeVar
 
 from marketsim.errors import InputError, suggestion
 
-Kind = TypeVar("Kind")
 
-
-class Registry(Mapping[str, type[Kind]], Generic[Kind]):
+class Registry[Kind](Mapping[str, type[Kind]]):
     """Classes by name, each given as `module.Class` within `package`."""
 
     def __init__(self, package: str, key: str, places: Mapping[str, str]) -> None:

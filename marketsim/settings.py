@@ -1,7 +1,7 @@
 """What all settings share: strict keys, grids of numbers, and paths relative to the scenario."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import (
@@ -18,11 +18,11 @@ from marketsim.errors import suggestion
 
 MAX_GRID = 10_000
 
-Positive: TypeAlias = Annotated[float, Field(gt=0)]
-NonNegative: TypeAlias = Annotated[float, Field(ge=0)]
-Share: TypeAlias = Annotated[float, Field(ge=0, le=1)]
-Count: TypeAlias = Annotated[int, Field(ge=1)]
-Whole: TypeAlias = Annotated[int, Field(ge=0)]
+Positive = Annotated[float, Field(gt=0)]
+NonNegative = Annotated[float, Field(ge=0)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Count = Annotated[int, Field(ge=1)]
+Whole = Annotated[int, Field(ge=0)]
 
 
 class Settings(BaseModel):
@@ -82,7 +82,7 @@ def _expand_grid(given: Any) -> Any:
     return given
 
 
-Grid: TypeAlias = Annotated[
+Grid = Annotated[
     tuple[float, ...],
     Field(min_length=1, max_length=MAX_GRID),
     BeforeValidator(_expand_grid),
@@ -105,5 +105,5 @@ def find_input(given: Path | str, info: ValidationInfo) -> Path:
     raise ValueError(f"there is no file {str(path)!r} in {folder.resolve()}. {hint}")
 
 
-InputPath: TypeAlias = Annotated[Path, AfterValidator(find_input)]
+InputPath = Annotated[Path, AfterValidator(find_input)]
 """A file or folder that exists. Results record a hash of every one in a scenario."""

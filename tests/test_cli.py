@@ -126,7 +126,7 @@ def saved_batches(folder):
     try:
         shutil.copytree(next(folder.glob("out.unfinished-*")), copy)
         database = sqlite3.connect(copy / "journal.sqlite")
-    except (StopIteration, OSError):
+    except StopIteration, OSError:
         return 0
     try:
         return database.execute("SELECT count(*) FROM batches").fetchone()[0]

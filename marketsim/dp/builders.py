@@ -2,7 +2,7 @@
 
 from array import array
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike
 from marketsim.arrays import Array, Floats, Integers
 from marketsim.dp.assembly import END, LabelledModel, Transitions, assemble, check_size
 from marketsim.errors import InputError
-
-State = TypeVar("State", bound=Hashable)
-Action = TypeVar("Action", bound=Hashable)
 
 
 def from_arrays(
@@ -129,7 +126,7 @@ def from_transitions(
     )
 
 
-def from_function(
+def from_function[State: Hashable, Action: Hashable](
     outcomes: Callable[[State], Mapping[Action, Iterable[tuple[float, State | None, float]]]],
     starts: Iterable[State],
     *,

@@ -1,11 +1,11 @@
 """What is maximised: discounted reward, an episode's total, or the long-run reward per period."""
 
-from typing import Literal, TypeAlias
+from typing import Literal
 
 from marketsim.dp.model import Model
 from marketsim.errors import InputError
 
-Criterion: TypeAlias = Literal["discounted", "total", "average"]
+Criterion = Literal["discounted", "total", "average"]
 
 
 def discount_factor(discount: float | None) -> float:

@@ -113,7 +113,7 @@ def _factorise(block: Block, rights: tuple[Floats | None, ...]) -> tuple[Floats,
         raise _too_rare(size) from None
     weights = np.eye(1, size)[0]
     side: Literal["N", "T"] = "T" if block.transposed else "N"
-    return weights, [factors.solve(weights if right is None else right, side) for right in rights]  # type: ignore[call-overload]
+    return weights, [factors.solve(weights if right is None else right, side) for right in rights]
 
 
 def _eliminate(chain: Chain, block: Block, right: Floats) -> Floats:

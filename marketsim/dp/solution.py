@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from marketsim.dp.policies import for_pairs
 from marketsim.dp.sweeps import Lookahead, greedy
 from marketsim.errors import ConvergenceError, InputError
 
-Method: TypeAlias = Literal["value-iteration", "policy-iteration", "modified-policy-iteration"]
+Method = Literal["value-iteration", "policy-iteration", "modified-policy-iteration"]
 
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
 """What rounding may do to one Bellman update, relative to the values that it reads."""

@@ -16,9 +16,9 @@ if TYPE_CHECKING:
 class MarketAgent(mesa.Agent):  # type: ignore[misc]
     """A market subclasses it with properties in its own words, such as `profit` or `stock`."""
 
-    model: "MarketModel"
+    model: MarketModel
 
-    def __init__(self, model: "MarketModel", number: int) -> None:
+    def __init__(self, model: MarketModel, number: int) -> None:
         super().__init__(model)
         self.number = number
         """Its place among the market's roles."""

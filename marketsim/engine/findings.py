@@ -31,7 +31,7 @@ class Findings:
             for subject, value in zip(names, values, strict=True):
                 self.metrics[metric, subject] = float(value)
 
-    def absorb(self, other: "Findings") -> Self:
+    def absorb(self, other: Findings) -> Self:
         self.metrics |= other.metrics
         self.notes += other.notes
         self.tables |= other.tables

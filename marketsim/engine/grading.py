@@ -84,4 +84,4 @@ def relative_gains(metric: str, names: Sequence[str], values: Floats, gains: Flo
 
 def _sees_state(market: Market, agent: int, response: Response) -> bool:
     seen = observed(market, response.states, agent)
-    return len(np.unique(seen[seen >= 0])) == (seen >= 0).sum()  # type: ignore[no-any-return]
+    return len(np.unique(seen[seen >= 0])) == (seen >= 0).sum()

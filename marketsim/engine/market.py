@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from marketsim.engine.lotteries import Lotteries, lotteries
 from marketsim.errors import InputError
 from marketsim.learning.policy import Policy
 
-Policies: TypeAlias = Sequence[Policy]
+type Policies = Sequence[Policy]
 """One policy for each role, in their order."""
 
 
@@ -29,7 +29,7 @@ class Profile(list[Policy]):
         self.state = state
 
 
-def resting_state(market: "Market", policies: Policies) -> Integers | None:
+def resting_state(market: Market, policies: Policies) -> Integers | None:
     """Where several agents' endless play goes on from. None stands for the market's own start."""
     goes_on = isinstance(policies, Profile) and len(policies) > 1 and not market.episodic
     return policies.state if goes_on else None  # type: ignore[attr-defined]
@@ -213,4 +213,4 @@ class Market:
     def _random_spread(self) -> Floats:
         from marketsim.engine.replay import random_rewards
 
-        return random_rewards(self).std(axis=0)  # type: ignore[no-any-return]
+        return random_rewards(self).std(axis=0)

@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 from marketsim.arrays import Integers
 from marketsim.engine.agent import MarketAgent
+from marketsim.engine.clock import BlockModel
 from marketsim.engine.findings import Findings
 from marketsim.engine.market import Market
-from marketsim.engine.clock import BlockModel
 from marketsim.engine.own_agent import AgentRule
 from marketsim.engine.plan import Plan
 from marketsim.engine.simulation import Simulation

@@ -34,7 +34,7 @@ class OwnAgent(MarketAgent):
     """
 
     @classmethod
-    def as_rule(cls, **settings: Any) -> "AgentRule":
+    def as_rule(cls, **settings: Any) -> AgentRule:
         """What a scenario takes as `learner`, or in `agents`. `start` gets the settings."""
         return AgentRule(agent=cls, settings=settings)
 

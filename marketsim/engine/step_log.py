@@ -151,7 +151,7 @@ def _table(simulation: Simulation, diary: _Diary) -> pd.DataFrame:
     pairs = states.iloc[np.repeat(np.arange(len(seen)), allowed)].reset_index(drop=True)
     pairs[market.roles[agent].action_name] = pd.Series(actions).convert_dtypes()
 
-    def named(table: pd.DataFrame, numbers: "pd.Series[Any] | Integers", prefix: str) -> Any:
+    def named(table: pd.DataFrame, numbers: pd.Series[Any] | Integers, prefix: str) -> Any:
         return table.reindex(numbers).reset_index(drop=True).add_prefix(prefix)
 
     onward = pairs if diary.rule.behaviour(task).after_choosing else pairs[states.columns]

@@ -20,11 +20,11 @@ def gymnasium_env(
     changes: Mapping[str, Any] | None = None,
     *,
     agent: str | None = None,
-    observation: "Observation" = "number",
+    observation: Observation = "number",
     max_steps: int | None = None,
     cell: Mapping[str, Any] | None = None,
     part: str | None = None,
-) -> "MarketEnv":
+) -> MarketEnv:
     """One agent of a scenario as a `gymnasium.Env`. Any rivals play and learn by their rules.
 
     An observation is a state's "number", or its "features" as a vector in [0, 1]. `max_steps` cuts
@@ -40,11 +40,11 @@ def pettingzoo_env(
     changes: Mapping[str, Any] | None = None,
     *,
     agents: Sequence[str] | None = None,
-    observation: "Observation" = "number",
+    observation: Observation = "number",
     max_steps: int | None = None,
     cell: Mapping[str, Any] | None = None,
     part: str | None = None,
-) -> "ParallelMarketEnv":
+) -> ParallelMarketEnv:
     """All agents of a scenario, or the named ones, as a `pettingzoo.ParallelEnv`.
 
     The other arguments are those of `gymnasium_env`.

@@ -2,7 +2,7 @@
 
 from functools import cached_property
 from operator import index
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from marketsim.engine.tasks import MarketTask
 from marketsim.errors import InputError, suggestion
 from marketsim.learning.policy import Policy
 
-Observation: TypeAlias = Literal["number", "features"]
+Observation = Literal["number", "features"]
 
 
 class Seat:

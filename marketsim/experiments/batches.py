@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -27,7 +27,7 @@ MOST_POLICIES = 2_000
 MOST_POLICY_STATES = 2_000_000
 """A cell's later replications keep their metrics alone, so that memory stays bounded."""
 
-MetricKey: TypeAlias = tuple[str, str]
+type MetricKey = tuple[str, str]
 """A metric and its subject."""
 HISTORY = np.dtype([("replication", "<i4"), ("key", "<i4"), ("count", "<i8"), ("value", "<f8")])
 
@@ -64,7 +64,7 @@ class Batch:
         """Drop the histories that results do not keep, as one of this many jobs."""
         self.history = self.history[self.history["replication"] < max(1, MOST_HISTORIES // jobs)]
 
-    def only(self, numbers: Integers) -> "Batch":
+    def only(self, numbers: Integers) -> Batch:
         """Those of its replications that are among these."""
         rows = np.isin(self.numbers, numbers)
         if rows.all():
@@ -86,7 +86,7 @@ def kept_policies(plan: Plan) -> int:
     return min(MOST_POLICIES, max(DETAILED, MOST_POLICY_STATES // states))
 
 
-def run_batch(model: "MarketModel", numbers: Sequence[int], check: Callable[[], None]) -> Batch:
+def run_batch(model: MarketModel, numbers: Sequence[int], check: Callable[[], None]) -> Batch:
     """Run the first of `numbers`, and more while there is time.
 
     Bad input stops the run. Any other fault fails its replication alone.

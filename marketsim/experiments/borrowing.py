@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import Field, InstanceOf
 
@@ -41,7 +41,7 @@ class Approximation(Settings):
     horizon: int | None
 
 
-Loan: TypeAlias = Table | SavedPolicy | Approximation
+type Loan = Table | SavedPolicy | Approximation
 
 
 def borrow(loan: Loan, market: Market, agents: list[int], part: str | None) -> list[Any]:

@@ -4,7 +4,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 from pydantic import BaseModel
 
@@ -12,8 +12,8 @@ from marketsim.errors import InputError, suggestion
 from marketsim.experiments.spelling import fold, fold_key, match
 from marketsim.learning.rules import RULES
 
-Key: TypeAlias = tuple[str, ...]
-Change: TypeAlias = tuple[Key, Any]
+type Key = tuple[str, ...]
+type Change = tuple[Key, Any]
 
 _PART = r"""\s*(?:"([^"]*)"|'([^']*)'|([^.="'\s](?:[^.=]*[^.=\s])?))\s*"""
 _KEY = rf"{_PART}(?:\.{_PART})*"

@@ -90,7 +90,7 @@ def read_manifest(folder: Path) -> dict[str, Any] | None:
     """None unless the folder holds results."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return manifest if isinstance(manifest, dict) and "format" in manifest else None
 

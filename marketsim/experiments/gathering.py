@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ from marketsim.experiments.statistics import STATISTICS, describe, describe_exac
 
 NAMED_PLACES = 3
 
-Piece: TypeAlias = tuple[Sequence[MetricKey], Mapping[str, Array]]
+type Piece = tuple[Sequence[MetricKey], Mapping[str, Array]]
 """A job's rows of a long table: metric keys, and columns of which `key` counts in those."""
 
 

@@ -38,7 +38,7 @@ class Job:
     part: str | None = None
     """Its name, if the cell has several markets."""
 
-    def parts(self) -> list["Job"]:
+    def parts(self) -> list[Job]:
         """A job for each separate market, such as each product."""
         split = [regime.parts() for regime in self.regimes]
         if any(parts.keys() != split[0].keys() for parts in split):

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Callable, Sequence
 from functools import cached_property, partial
 from threading import Lock
-from typing import Any, TypeAlias
+from typing import Any
 from uuid import uuid4
 
 from marketsim.engine.plan import Plan
@@ -13,7 +13,7 @@ from marketsim.experiments.batches import Batch, run_batch
 KEPT_PLANS, KEPT_BYTES = 16, 200_000_000
 """A worker forgets the plans that it has not used for longest. It is sent one again if need be."""
 
-Check: TypeAlias = Callable[[], None]
+type Check = Callable[[], None]
 """It raises `StoppedError` once the run is to stop."""
 
 

@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Self, TypeAlias
+from typing import Annotated, Any, Self
 
 from pydantic import Field, InstanceOf, PlainValidator
 
@@ -30,7 +30,7 @@ def _keep_table(given: Any) -> Any:
     return given
 
 
-KeptTable: TypeAlias = Annotated[dict[str, Any], PlainValidator(_keep_table)]
+KeptTable = Annotated[dict[str, Any], PlainValidator(_keep_table)]
 """A table that is checked later, by the class that its `kind` or `rule` names."""
 
 
@@ -84,7 +84,7 @@ class Scenario(Settings):
         return Objective(self.discount, self.horizon, self.solver)
 
 
-Given: TypeAlias = str | os.PathLike[str] | Scenario | Mapping[str, Any]
+type Given = str | os.PathLike[str] | Scenario | Mapping[str, Any]
 """A file, a shipped scenario's name, a `Scenario`, or its keys in a dictionary."""
 
 

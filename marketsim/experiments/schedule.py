@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from threading import Event, Semaphore
 from time import monotonic
-from typing import Any, Protocol, TypeAlias
+from typing import Any, Protocol
 
 from marketsim.engine.findings import Findings
 from marketsim.engine.plan import Plan
@@ -27,7 +27,7 @@ LARGEST_BATCH = 2_000
 GRACE_SECONDS = 0.3
 """How long a stopped run waits for its threads to hand back what they had finished."""
 
-Progress: TypeAlias = Callable[[float, int, int], None]
+type Progress = Callable[[float, int, int], None]
 """(done, total, the part of `done` that an earlier run had saved)"""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
@@ -11,8 +11,6 @@ from pydantic_core import ErrorDetails
 from marketsim.errors import InputError, MarketsimError, suggestion
 from marketsim.experiments.changes import Key, Unpacked, join_key
 from marketsim.experiments.spelling import respell
-
-Kind = TypeVar("Kind", bound=BaseModel)
 
 LISTED_FAULTS = 5
 SHOWN_CHARACTERS = 60
@@ -29,7 +27,7 @@ def located(place: str) -> Iterator[None]:
         raise
 
 
-def validate(kind: type[Kind], given: Any, key: Key, folder: Path) -> Kind:
+def validate[Kind: BaseModel](kind: type[Kind], given: Any, key: Key, folder: Path) -> Kind:
     """The settings of the table at `key`. Paths in it are relative to `folder`."""
     if isinstance(given, Mapping):
         given = {name: _repacked(value, (*key, name), folder) for name, value in given.items()}

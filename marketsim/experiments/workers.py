@@ -13,7 +13,7 @@ from contextlib import suppress
 from functools import partial
 from statistics import median
 from time import perf_counter, thread_time
-from typing import Any, TypeAlias
+from typing import Any
 from weakref import WeakSet
 
 from marketsim.engine.plan import Plan
@@ -31,7 +31,7 @@ BRIEF_SECONDS, BRIEF_COUNT = 0.001, 40
 """A batch of this many replications that each took less than this was mostly Python."""
 LARGEST_PARCEL = 100_000_000
 
-Replicate: TypeAlias = Callable[[Sequence[int], Check], Batch]
+type Replicate = Callable[[Sequence[int], Check], Batch]
 """(numbers, check) -> a batch of the first of them. Several threads may call it at once."""
 
 

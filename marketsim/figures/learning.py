@@ -16,7 +16,7 @@ BLOCKS = 50
 SPREAD = "Median, and middle 80%"
 
 
-def draw_gaps(views: Mapping[str, View], axes: "Axes") -> None:
+def draw_gaps(views: Mapping[str, View], axes: Axes) -> None:
     """A line for each view, under its label. A lone one also gets its spread."""
     courses = {label: 100 * view.course("optimality_gap") for label, view in views.items()}
     for colour, (label, course) in zip(COLOURS, courses.items(), strict=False):
@@ -39,7 +39,7 @@ def draw_gaps(views: Mapping[str, View], axes: "Axes") -> None:
     axes.set(xscale="log", xlabel=f"{unit.capitalize()}s of learning", ylabel=label)
 
 
-def draw_rewards(views: Mapping[str, View], axes: "Axes") -> None:
+def draw_rewards(views: Mapping[str, View], axes: Axes) -> None:
     """The same for rewards with exploration on, as costs if the market speaks of those."""
     first = next(iter(views.values()))
     noun, sign = ("cost", -1) if first.has("optimal_cost") else ("reward", 1)
@@ -90,11 +90,11 @@ def _optimal_reward(view: View) -> float | None:
     return best if np.isfinite(best) and ends == (view.unit == "episode") else None
 
 
-def _draw_gap(view: View, axes: "Axes") -> None:
+def _draw_gap(view: View, axes: Axes) -> None:
     draw_gaps({SPREAD: view}, axes)
 
 
-def _draw_reward(view: View, axes: "Axes") -> None:
+def _draw_reward(view: View, axes: Axes) -> None:
     draw_rewards({SPREAD: view}, axes)
 
 

@@ -21,7 +21,7 @@ class Chart(NamedTuple):
 
     name: str
     title: str
-    draw: Callable[["Axes"], None]
+    draw: Callable[[Axes], None]
 
 
 class Panel(NamedTuple):
@@ -30,7 +30,7 @@ class Panel(NamedTuple):
     name: str
     """Its file's name, without a suffix."""
     title: str
-    draw: Callable[[View, "Axes"], None]
+    draw: Callable[[View, Axes], None]
     needs: tuple[str, ...] = ()
     """It is left out unless the results have all of these tables or metrics."""
 
@@ -41,7 +41,7 @@ class Panel(NamedTuple):
         return Chart(self.name, self.title, partial(self.draw, view))
 
 
-def draw_spread(axes: "Axes", course: pd.DataFrame, label: str, colour: str = LEARNED) -> None:
+def draw_spread(axes: Axes, course: pd.DataFrame, label: str, colour: str = LEARNED) -> None:
     """The median of the columns over the index, in a band that holds the middle 80% of them."""
     low, middle, high = course.quantile([0.1, 0.5, 0.9], axis=1).to_numpy()
     if course.shape[1] == 1:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 MOST_POINTS = 5_000
 
 
-def _draw_predictions(view: View, axes: "Axes") -> None:
+def _draw_predictions(view: View, axes: Axes) -> None:
     table = view.tables["predictions"].dropna(subset="exact_value")
     table = table.iloc[:: 1 + len(table) // MOST_POINTS]
     middle = table["exact_value"].mean()
@@ -20,7 +20,7 @@ def _draw_predictions(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Exact value", ylabel="Predicted value")
 
 
-def _draw_error(view: View, axes: "Axes") -> None:
+def _draw_error(view: View, axes: Axes) -> None:
     draw_spread(axes, view.course("value_error").dropna(), "Median, and middle 80%")
     axes.set(xscale="log", xlabel=f"{view.unit.capitalize()}s of learning")
     axes.set(ylabel="Root mean square error", ylim=(0, None))

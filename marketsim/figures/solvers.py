@@ -39,7 +39,7 @@ def compare_solvers(model: dp.Model, discount: float | None = None) -> pd.DataFr
     return pd.DataFrame(rows, columns=["method", "iteration", "error", "wrong_share"])
 
 
-def _draw(iterations: pd.DataFrame, axes: "Axes") -> None:
+def _draw(iterations: pd.DataFrame, axes: Axes) -> None:
     for method, rows in iterations.groupby("method", sort=False):
         name = str(method).replace("-", " ").capitalize()
         right = rows[rows["wrong_share"][::-1].cummax()[::-1] == 0].head(1)
@@ -57,14 +57,14 @@ def _draw(iterations: pd.DataFrame, axes: "Axes") -> None:
 TITLE = "Value iteration against policy iteration"
 
 
-def _draw_table(view: View, axes: "Axes") -> None:
+def _draw_table(view: View, axes: Axes) -> None:
     _draw(view.tables["iterations"], axes)
 
 
 SOLVERS = Panel("solvers", TITLE, _draw_table, ("iterations",))
 
 
-def plot_solvers(model: dp.Model, discount: float | None = None) -> "Figure":
+def plot_solvers(model: dp.Model, discount: float | None = None) -> Figure:
     """The figure of `compare_solvers`. A ring marks where the policy becomes optimal for good."""
     from marketsim.figures.style import figure_of
 

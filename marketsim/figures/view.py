@@ -72,7 +72,7 @@ class View:
         rows = self.summary[self.summary["metric"] == metric]
         return rows[rows["subject"] != "market"].set_index("subject")
 
-    def values(self, metric: str, subject: str = "market") -> "pd.Series[float]":
+    def values(self, metric: str, subject: str = "market") -> pd.Series[float]:
         """By replication."""
         return _select(self.replications, metric, subject).set_index("replication")["value"]
 

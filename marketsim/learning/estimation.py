@@ -20,4 +20,5 @@ def kaplan_meier(exact: ArrayLike, at_least: ArrayLike) -> Floats:
     upper = slice(known // 2, known)
     hazard[known:] = (seen[upper].sum() + 1) / (at_risk[upper].sum() + known + 2)
     hazard[-1] = 1
-    return hazard * np.cumprod(np.concatenate(([1.0], 1 - hazard[:-1])))
+    reached: Floats = np.cumprod(np.concatenate(([1.0], 1 - hazard[:-1])))
+    return hazard * reached

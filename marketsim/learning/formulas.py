@@ -57,7 +57,7 @@ def _parse(formula: str) -> ast.expr:
     if not set(formula) & set("'\"\\#"):
         try:
             return ast.parse(formula.strip(), mode="eval").body
-        except (SyntaxError, ValueError):
+        except SyntaxError, ValueError:
             pass
     raise ValueError(f'{formula!r} is not a formula. Write one like "1 / n" or "exp(-4e-6 * t)"')
 

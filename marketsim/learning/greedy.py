@@ -1,7 +1,6 @@
 """Keeping each row's greedy action up to date, so that most periods never scan a row."""
 
 from collections.abc import Callable
-from typing import TypeAlias
 
 import numpy as np
 
@@ -10,7 +9,7 @@ from marketsim.jit import inline, signed, unsigned
 from marketsim.learning.memory import NO_ADVICE, Memory
 from marketsim.learning.streams import below
 
-Revalue: TypeAlias = Callable[[Memory, Record, int, int, float], None]
+type Revalue = Callable[[Memory, Record, int, int, float], None]
 """(memory, me, row, pair, change): the one way in which a rule changes a value."""
 
 

@@ -5,13 +5,13 @@ Each thing that an agent can observe is a *row*, and a row with one of its allow
 """
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from marketsim.arrays import Array, Floats, Integers
 
-Fields: TypeAlias = Mapping[str, str]
+type Fields = Mapping[str, str]
 """Fields of an agent's record, with their NumPy types. A run has those of all its rules."""
 
 AGENT_FIELDS: Fields = {

@@ -1,7 +1,7 @@
 """Policies, and the ways in which users describe them."""
 
 from collections.abc import Callable
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import PlainValidator, ValidationInfo
@@ -9,7 +9,7 @@ from pydantic import PlainValidator, ValidationInfo
 from marketsim.arrays import Array, Floats, Integers
 from marketsim.settings import find_input
 
-Policy: TypeAlias = Array
+type Policy = Array
 """Integers give the position of each observation's action; floats give each pair's probability."""
 
 
@@ -52,7 +52,7 @@ def _check(given: Any, info: ValidationInfo) -> Any:
     raise ValueError('give a name such as "uniform", a rule of thumb, a file or rows of a table')
 
 
-PolicyDescription: TypeAlias = Annotated[
+PolicyDescription = Annotated[
     str | float | dict[str, Any] | list[Any] | Array | Callable[..., Any], PlainValidator(_check)
 ]
 """A policy as a user gives it. `Task.named_policy` says which forms there are."""

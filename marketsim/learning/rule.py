@@ -1,7 +1,7 @@
 """The contract of a learning rule: its settings, and the compiled functions that carry it out."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, NamedTuple, TypeAlias
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import Field
 
@@ -16,11 +16,11 @@ from marketsim.settings import Settings
 
 MAX_LOGGED_STEPS = 10_000
 
-Choose: TypeAlias = Callable[[Memory, Record, int, int], int]
+type Choose = Callable[[Memory, Record, int, int], int]
 """(memory, me, row, now) -> the pair to play, unsigned. `now` is the knot of `t`."""
-Learn: TypeAlias = Callable[[Memory, Record, Experience, int], None]
+type Learn = Callable[[Memory, Record, Experience, int], None]
 """(memory, me, experience, now)"""
-Close: TypeAlias = Callable[[Memory, Record, int], None]
+type Close = Callable[[Memory, Record, int], None]
 """(memory, me, now), after the last experience of an episode."""
 
 

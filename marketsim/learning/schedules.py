@@ -6,7 +6,7 @@ below 2,048, and later lags by less than a thousandth of the count.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import PlainValidator
@@ -78,7 +78,7 @@ def _up_to(highest: float) -> Callable[[Any], float | str]:
     return partial(_check, highest=highest)
 
 
-ShareSchedule: TypeAlias = Annotated[float | str, PlainValidator(_up_to(1.0))]
+ShareSchedule = Annotated[float | str, PlainValidator(_up_to(1.0))]
 """A schedule that stays from 0 to 1."""
-Schedule: TypeAlias = Annotated[float | str, PlainValidator(_up_to(np.inf))]
+Schedule = Annotated[float | str, PlainValidator(_up_to(np.inf))]
 """A schedule that is never negative."""

@@ -12,7 +12,7 @@ and all the others would have to chase it.
 
 from collections.abc import Callable
 from functools import cache
-from typing import Any, ClassVar, TypeAlias
+from typing import Any, ClassVar
 
 from marketsim.arrays import Record
 from marketsim.errors import InputError
@@ -25,7 +25,7 @@ from marketsim.learning.task import Task
 from marketsim.learning.values import Updating, ValueRule
 from marketsim.settings import Positive
 
-Onward: TypeAlias = Callable[[Memory, Record, Experience, int], float]
+type Onward = Callable[[Memory, Record, Experience, int], float]
 """(memory, me, experience, now) -> the value of the next decision."""
 
 

@@ -10,7 +10,7 @@ is a pair, or a row for a rule that predicts.
 import math
 from collections.abc import Callable
 from functools import cache
-from typing import ClassVar, Literal, TypeAlias
+from typing import ClassVar, Literal
 
 from pydantic import Field
 
@@ -23,9 +23,9 @@ from marketsim.learning.rule import Rule, Space
 from marketsim.learning.task import Task
 from marketsim.settings import Share
 
-Move: TypeAlias = Callable[[Memory, Record, int, int, float, float], None]
+type Move = Callable[[Memory, Record, int, int, float, float], None]
 """(memory, me, row, key, step size, error) moves one value."""
-Spread: TypeAlias = Callable[[Memory, Record, Experience, int, float, float], None]
+type Spread = Callable[[Memory, Record, Experience, int, float, float], None]
 """(memory, me, experience, key, step size, error) moves every value that has a trace."""
 
 

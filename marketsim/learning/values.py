@@ -1,7 +1,7 @@
 """What the rules that learn action values share: step sizes, first values and guard rails."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -22,7 +22,7 @@ from marketsim.learning.task import Task
 from marketsim.learning.ways import Ways
 from marketsim.settings import Count, NonNegative, Settings
 
-StepSize: TypeAlias = Callable[[Memory, Record, int, int], float]
+type StepSize = Callable[[Memory, Record, int, int], float]
 """(memory, me, pair, now) -> the step size of this update, which it counts if it needs to."""
 
 

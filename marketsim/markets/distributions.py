@@ -106,7 +106,7 @@ class Distribution(Settings):
         else:
             size = 1.0 if self.distribution == "geometric" else mean**2 / (std**2 - mean)
             beyond = special.betainc(sides + 1, size, mean / (mean + size))
-        return beyond.mean(axis=0)  # type: ignore[no-any-return]
+        return beyond.mean(axis=0)
 
 
 def check_lots(largest: float) -> None:

@@ -1,7 +1,6 @@
 """Regimes that switch as a Markov chain, as several markets' settings give them."""
 
 from collections.abc import Sequence
-from typing import TypeAlias
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from marketsim.arrays import Floats
 from marketsim.errors import InputError
 from marketsim.settings import Share
 
-Transitions: TypeAlias = tuple[tuple[Share, ...], ...]
+Transitions = tuple[tuple[Share, ...], ...]
 """For each regime, the chance of each in the next period."""
 
 

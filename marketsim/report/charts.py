@@ -71,7 +71,7 @@ def draw(charts: Sequence[Chart]) -> list[Picture]:
     return pictures
 
 
-def plot(results: Results, *names: str, cell: Mapping[str, Any] | None = None) -> "Figure":
+def plot(results: Results, *names: str, cell: Mapping[str, Any] | None = None) -> Figure:
     """The named figures, or all of them, in one Matplotlib figure.
 
     With several cells the names are metrics, which are compared across the cells. `cell` picks one

@@ -47,7 +47,7 @@ def _names(values: Sequence[Any], letters: int = 32) -> list[str]:
 
 
 def draw_lines(
-    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: "Axes"
+    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: Axes
 ) -> None:
     """Along the first key, with a line for each value of any second."""
     metric, across = study.metric(name), keys[0]
@@ -86,7 +86,7 @@ def _is_geometric(values: Sequence[float]) -> bool:
     return bool(logs.max() / logs.sum() < plain.max() / plain.sum())
 
 
-def _bars(axes: "Axes", names: Sequence[Any], numbers: Floats, spell: Speller, scale: int) -> None:
+def _bars(axes: Axes, names: Sequence[Any], numbers: Floats, spell: Speller, scale: int) -> None:
     mean, low, high = numbers
     rows = np.arange(len(mean))
     axes.barh(rows, mean, 0.6, color=LEARNED, alpha=0.85)
@@ -112,7 +112,7 @@ def _bars(axes: "Axes", names: Sequence[Any], numbers: Floats, spell: Speller, s
 
 
 def draw_bars(
-    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: "Axes"
+    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: Axes
 ) -> None:
     metric = study.metric(name)
     places = _highest(places, name, MOST_BARS, axes)
@@ -127,7 +127,7 @@ def draw_bars(
     axes.set_xlabel(axis_label(metric))
 
 
-def draw_side_by_side(study: Study, names: Sequence[str], axes: "Axes") -> None:
+def draw_side_by_side(study: Study, names: Sequence[str], axes: Axes) -> None:
     metric, most = study.metric(names[0]), MOST_BARS // len(names)
     places = _highest(study.places, names[0], most, axes)
     rows, height = np.arange(len(places)), 0.8 / len(names)
@@ -141,7 +141,7 @@ def draw_side_by_side(study: Study, names: Sequence[str], axes: "Axes") -> None:
     axes.set_xlabel(axis_label(metric._replace(label=kind_of(names[0]).capitalize())))
 
 
-def _highest(places: Sequence[Place], name: str, most: int, axes: "Axes") -> Sequence[Place]:
+def _highest(places: Sequence[Place], name: str, most: int, axes: Axes) -> Sequence[Place]:
     """All of them in their order, if there is room."""
     if len(places) <= most:
         return places
@@ -150,7 +150,7 @@ def _highest(places: Sequence[Place], name: str, most: int, axes: "Axes") -> Seq
     return [places[number] for number in order[:most]]
 
 
-def draw_changes(study: Study, name: str, cases: Sequence[Place], axes: "Axes") -> None:
+def draw_changes(study: Study, name: str, cases: Sequence[Place], axes: Axes) -> None:
     metric, changes = study.metric(name), [place.change(name) for place in cases]
     spell = Speller(metric, [each.mean for each in changes], change=True)
     names = [study.name(place) for place in cases]
@@ -159,7 +159,7 @@ def draw_changes(study: Study, name: str, cases: Sequence[Place], axes: "Axes") 
 
 
 def draw_heat_map(
-    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: "Axes"
+    study: Study, name: str, places: Sequence[Place], keys: Sequence[str], axes: Axes
 ) -> None:
     metric, (across, down) = study.metric(name), keys
     columns, rows = (

@@ -44,7 +44,7 @@ def read_delimited(data: bytes, options: TableOptions, wanted: Collection[str]) 
             separator = NO_SEPARATOR  # Any commas below a single header are within numbers.
         check_size(lines - 1, len(heading.headers))
         return _read_body(text, separator, heading, options)
-    except (csv.Error, pa.ArrowInvalid):
+    except csv.Error, pa.ArrowInvalid:
         raise InputError(f"a cell is too long to read, or {OPEN_QUOTE}") from None
 
 

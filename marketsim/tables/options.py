@@ -102,7 +102,7 @@ class TableOptions(Settings):
     def _known_timezone(cls, name: str | None) -> str | None:
         try:
             ZoneInfo("UTC" if name is None else name)
-        except (ZoneInfoNotFoundError, ValueError, OSError):
+        except ZoneInfoNotFoundError, ValueError, OSError:
             raise ValueError(f'{name!r} is no time zone. Give one like "Europe/Paris"') from None
         return name
 

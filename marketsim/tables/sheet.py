@@ -90,7 +90,7 @@ class Cells:
         filled = np.flatnonzero(self.filled)
         return list(self.text.take(filled[:: len(filled) // SAMPLED_CELLS + 1]).to_pylist())
 
-    def take(self, keep: NDArray[np.bool_]) -> "Cells":
+    def take(self, keep: NDArray[np.bool_]) -> Cells:
         stored = None if self.stored is None else self.stored[keep]
         return Cells(self.header, self.text.filter(pa.array(keep)), stored)
 

@@ -12,7 +12,6 @@ import marketsim
 from marketsim.engine.model import MarketModel
 
 
-
 def make(replication=0, **changes):
     return marketsim.model("double-auction", {"periods": 500, **changes}, replication=replication)
 

@@ -43,7 +43,7 @@ class BilateralMarket(FleetMarket):
     remedy = "Use fewer `demand_bands`, or shorter grids."
     data: Venue
 
-    def __init__(self, settings: "Bilateral", pool: Pool) -> None:
+    def __init__(self, settings: Bilateral, pool: Pool) -> None:
         """`pool` pays as bid, and holds the fleet and its offers ahead."""
         super().__init__(pool.industry, pool.objective)
         self.pool, self.suppliers = pool, read_suppliers(settings)

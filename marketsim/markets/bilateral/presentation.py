@@ -88,7 +88,7 @@ METRICS = {
 }
 
 
-def _by_band(view: View, axes: "Axes") -> "pd.DataFrame":
+def _by_band(view: View, axes: Axes) -> pd.DataFrame:
     bands = view.tables["bands"].set_index("band")
     every = -(-len(bands) // 8)
     shown = bands.iloc[::every]
@@ -98,7 +98,7 @@ def _by_band(view: View, axes: "Axes") -> "pd.DataFrame":
     return bands
 
 
-def _draw_prices(view: View, axes: "Axes") -> None:
+def _draw_prices(view: View, axes: Axes) -> None:
     bands = _by_band(view, axes)
     for metric, colour, style in (
         ("system_buy_price", ACCENT, "^-"),
@@ -113,7 +113,7 @@ def _draw_prices(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Price (per MWh)")
 
 
-def _draw_cover(view: View, axes: "Axes") -> None:
+def _draw_cover(view: View, axes: Axes) -> None:
     bands = _by_band(view, axes)
     axes.bar(bands.index, 100 * bands["cover"] - 100, 0.7, bottom=100, color=LEARNED)
     axes.axhline(100, color=BENCHMARK, linewidth=0.8)
@@ -121,7 +121,7 @@ def _draw_cover(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Bought ahead (% of forecast)")
 
 
-def _draw_learning(view: View, axes: "Axes") -> None:
+def _draw_learning(view: View, axes: Axes) -> None:
     draw_spread(axes, view.course("price").dropna(), "Median, and middle 80%")
     fair = view.mean("competitive_price")
     axes.axhline(fair, color=BENCHMARK, ls="--", lw=1.2, label="Competitive price")

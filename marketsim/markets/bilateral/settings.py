@@ -1,7 +1,7 @@
 """The `[market]` table of a bilateral electricity market."""
 
 from collections.abc import Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Discriminator, Field, Tag, model_validator
 
@@ -26,7 +26,7 @@ from marketsim.tables import Table
 
 MOST_COVER = 2
 
-Suppliers: TypeAlias = Annotated[
+Suppliers = Annotated[
     Annotated[Annotated[Count, Field(le=MAX_SUPPLIERS)], Tag("number")]
     | Annotated[Table, Tag("table")],
     Discriminator(lambda given: "number" if isinstance(given, int | float) else "table"),

@@ -23,7 +23,7 @@ _COLUMNS = (
 )
 
 
-def read_suppliers(settings: "Bilateral") -> pd.DataFrame:
+def read_suppliers(settings: Bilateral) -> pd.DataFrame:
     """`name`, `share` and `own_error`, in order of name. The shares sum to 1."""
     if isinstance(settings.suppliers, int):
         count = settings.suppliers

@@ -43,7 +43,7 @@ def to_lots(quantities: ArrayLike) -> Integers:
 
 def to_ticks(prices: ArrayLike) -> Floats:
     """Prices without the rounding that would keep a bid of 0.3 from an ask of 0.1 + 0.2."""
-    return np.round(np.asarray(prices, np.float64), 9)  # type: ignore[return-value]
+    return np.round(np.asarray(prices, np.float64), 9)
 
 
 @inline

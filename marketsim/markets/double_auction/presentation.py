@@ -52,7 +52,7 @@ METRICS = {
 }
 
 
-def _draw_curves(view: View, axes: "Axes") -> None:
+def _draw_curves(view: View, axes: Axes) -> None:
     traders = view.tables["traders"].set_index("trader")
     margins = view.by_subject("margin")["mean"]
     for side, sign, truth, quoted in (
@@ -74,7 +74,7 @@ def _draw_curves(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Quantity (MW)", ylabel="Price (per MWh)")
 
 
-def _draw_power(view: View, axes: "Axes") -> None:
+def _draw_power(view: View, axes: Axes) -> None:
     rows = view.summary[view.summary["subject"] == "market"].set_index("metric")
     for shift, kind, label, colour in (
         (-0.27, "structural", "From the rules", MUTED),
@@ -90,7 +90,7 @@ def _draw_power(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Profit above competitive profit (%)")
 
 
-def _draw_efficiency(view: View, axes: "Axes") -> None:
+def _draw_efficiency(view: View, axes: Axes) -> None:
     draw_spread(axes, 100 * view.course("efficiency").dropna(), "Median, and middle 80%")
     axes.set(xscale="log", xlabel="Rounds of learning", ylabel="Efficiency (%)")
 

@@ -14,7 +14,7 @@ class Generator(MarketAgent):
     """An owner of power stations. Its properties describe the last period."""
 
     @property
-    def _fleet(self) -> "Fleet":
+    def _fleet(self) -> Fleet:
         return self.model.market.fleet  # type: ignore[attr-defined,no-any-return]
 
     @property

@@ -38,7 +38,7 @@ class Bands(NamedTuple):
         )
 
 
-def read_bands(settings: "Electricity", fleet: Fleet, regimes: Regimes) -> Bands:
+def read_bands(settings: Electricity, fleet: Fleet, regimes: Regimes) -> Bands:
     """The bands, which cover the net demand of every regime."""
     net = np.concatenate([each.net_demand for _, each in regimes])
     weight = np.concatenate([each.weight for _, each in regimes])

@@ -62,7 +62,7 @@ def by_band_and_owner(industry: Industry, met: Integers, **values: Floats) -> pd
     return table.assign(**{name: array[met].ravel() for name, array in values.items()})
 
 
-def _hhi(industry: Industry, owners: "pd.Series[str]") -> float:
+def _hhi(industry: Industry, owners: pd.Series[str]) -> float:
     capacity = pd.Series(industry.fleet.mean_available).groupby(owners).sum()
     shares = 100 * capacity / capacity.sum()
     return float((shares.drop(list(industry.settings.price_takers), errors="ignore") ** 2).sum())

@@ -42,7 +42,7 @@ NO_CONTRACTS = Contracts(np.zeros((0, 0)), np.zeros((0, 0)))
 
 
 def read_contracts(
-    settings: "Electricity", fleet: Fleet, output: Callable[[], Floats], prices: Floats
+    settings: Electricity, fleet: Fleet, output: Callable[[], Floats], prices: Floats
 ) -> Contracts:
     """From the competitive `prices` by situation, and `output` in MW by situation and unit.
 

@@ -18,7 +18,7 @@ HELD_GAIN, HELD_RISE = 0.1, 0.02
 profit, and in doing so this share to the price."""
 
 
-def grade_deviations(pool: "Pool", prospect: Prospect, sums: Tally) -> Findings:
+def grade_deviations(pool: Pool, prospect: Prospect, sums: Tally) -> Findings:
     cases, names = prospect.cases, pool.names
     responses = pool.respond(cases)
     profits, gains = sums.accounts["profit"].sum(axis=0)[: len(names)], responses.best_gains()
@@ -46,7 +46,7 @@ def grade_deviations(pool: "Pool", prospect: Prospect, sums: Tally) -> Findings:
     return found
 
 
-def _with_reactions(pool: "Pool", prospect: Prospect) -> Findings:
+def _with_reactions(pool: Pool, prospect: Prospect) -> Findings:
     """Rivals that remember the price answer a deviation, so the best response takes DP."""
     work = chain_work(pool) * sum(int(role.allowed[0]) for role in pool.roles)
     if prospect.play and work <= 4 * MOST_OFFERS:

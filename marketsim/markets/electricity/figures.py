@@ -36,7 +36,7 @@ def _short(names: list[str]) -> list[str]:
     return [name if len(name) <= NAME_LETTERS else name[: NAME_LETTERS - 1] + "…" for name in names]
 
 
-def _scale_prices(axes: "Axes", usual: float, highest: float) -> None:
+def _scale_prices(axes: Axes, usual: float, highest: float) -> None:
     """A few spikes would flatten everything else on a plain axis."""
     if highest > 8 * usual > 0:
         plain = 10 ** np.floor(np.log10(usual))
@@ -46,7 +46,7 @@ def _scale_prices(axes: "Axes", usual: float, highest: float) -> None:
     axes.set_ylabel("Price (per MWh)")
 
 
-def _draw_durations(view: View, axes: "Axes") -> None:
+def _draw_durations(view: View, axes: Axes) -> None:
     curves = [("competitive_periods", "competitive_price", "Offers at cost", BENCHMARK)]
     if "periods" in view.tables:
         curves.insert(0, ("periods", "price", "Learned offers, first replication", LEARNED))
@@ -60,7 +60,7 @@ def _draw_durations(view: View, axes: "Axes") -> None:
     axes.set_ylim(bottom=min(0, axes.dataLim.y0 * 1.1))
 
 
-def _label_bands(axes: "Axes", bands: pd.DataFrame) -> None:
+def _label_bands(axes: Axes, bands: pd.DataFrame) -> None:
     starts = bands["net_demand_from"]
     size, unit = (1e3, "GW") if starts.abs().max() >= 2e3 else (1, "MW")
     step = -(-len(bands) // 16)
@@ -69,7 +69,7 @@ def _label_bands(axes: "Axes", bands: pd.DataFrame) -> None:
     axes.set_xlabel(f"Band of net demand, from ({unit})")
 
 
-def _draw_markups(view: View, axes: "Axes") -> None:
+def _draw_markups(view: View, axes: Axes) -> None:
     table, owners = view.tables["owners_by_band"], _largest(view)
     marked_up = "markup" in table
     grid = table.pivot(index="owner", columns="band", values="markup" if marked_up else "offer")
@@ -89,7 +89,7 @@ def _draw_markups(view: View, axes: "Axes") -> None:
     axes.set_xlabel(f"{axes.get_xlabel()}\n{what} in the first replication. A dash: nothing ran.")
 
 
-def _draw_overpayment(view: View, axes: "Axes") -> None:
+def _draw_overpayment(view: View, axes: Axes) -> None:
     bands = view.tables["bands"]
     places, paid = np.arange(len(bands)), bands["overpayment"] * bands["probability"]
     shares = paid / (paid.abs().sum() or 1)
@@ -99,7 +99,7 @@ def _draw_overpayment(view: View, axes: "Axes") -> None:
     axes.set_ylabel("Share of the total (%)")
 
 
-def _draw_profits(view: View, axes: "Axes") -> None:
+def _draw_profits(view: View, axes: Axes) -> None:
     owners = _largest(view)
     profits, places = view.by_subject("profit").loc[owners], np.arange(len(owners))
     errors = (profits["ci_high"] - profits["mean"]).fillna(0).clip(lower=0)
@@ -111,7 +111,7 @@ def _draw_profits(view: View, axes: "Axes") -> None:
     axes.set_xlabel("Profit per period")
 
 
-def _draw_merit_order(view: View, axes: "Axes") -> None:
+def _draw_merit_order(view: View, axes: Axes) -> None:
     units = view.tables["units"].sort_values("marginal_cost", kind="stable")
     starts = units["available"].cumsum() - units["available"]
     named = _largest(view)[:4]
@@ -130,7 +130,7 @@ def _draw_merit_order(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Mean available capacity (MW)", ylabel="Marginal cost (per MWh)")
 
 
-def _draw_learning(view: View, axes: "Axes") -> None:
+def _draw_learning(view: View, axes: Axes) -> None:
     course, fair = view.course("price").dropna(), view.mean("competitive_price")
     draw_spread(axes, course, "Without exploration: median, and middle 80%")
     axes.axhline(fair, color=BENCHMARK, linewidth=1.2, label="Offers at cost")

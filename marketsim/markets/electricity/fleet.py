@@ -99,7 +99,7 @@ class Fleet:
     @cached_property
     def free(self) -> Booleans:
         """The units whose cost is never positive."""
-        return self.costs.max(axis=0) <= 0  # type: ignore[no-any-return]
+        return self.costs.max(axis=0) <= 0
 
     def available_by(self, group: Integers, groups: int) -> Floats:
         """By situation and group, the MW that can run, from each unit's group."""
@@ -113,7 +113,7 @@ class Fleet:
         return self.demand - self.available_by(self.free.astype(np.int64), 2)[:, 1] + self.outage
 
 
-def read_fleet(settings: "Electricity") -> Fleet:
+def read_fleet(settings: Electricity) -> Fleet:
     """Read and check the tables that the settings name."""
     assert settings.units is not None  # a `folder` has been read by now
     costing = _COST_COLUMNS if settings.fuel_prices is None else _FUEL_COLUMNS
@@ -160,7 +160,7 @@ def read_fleet(settings: "Electricity") -> Fleet:
     )
 
 
-def _shared_out(weights: pd.DataFrame, total: "pd.Series[float]") -> pd.DataFrame:
+def _shared_out(weights: pd.DataFrame, total: pd.Series[float]) -> pd.DataFrame:
     sums = weights.sum(axis=1)
     if sums.min() <= 0:
         raise InputError("demand.buses: with `total` they are weights, so their sum must pass 0.")
@@ -168,7 +168,7 @@ def _shared_out(weights: pd.DataFrame, total: "pd.Series[float]") -> pd.DataFram
 
 
 def _read_series(
-    settings: "Electricity", units: pd.DataFrame
+    settings: Electricity, units: pd.DataFrame
 ) -> tuple[dict[str, pd.DataFrame], pd.Index, float]:
     """For each setting that may vary, a column for each of its names, on one time axis."""
     demand, shares = settings.demand, settings.availability

@@ -38,7 +38,7 @@ def mean_price(periods: Array, weight: Floats) -> float:
     return float(_ratio(demand @ periods["price"], demand.sum()))
 
 
-def competitive_indices(pool: "Pool") -> Findings:
+def competitive_indices(pool: Pool) -> Findings:
     """The outcome when every unit offers at cost, and the tables `units` and `competitive`."""
     fleet, (periods, accounts, _), found = pool.fleet, pool.competitive, Findings()
     price = mean_price(periods, fleet.weight)
@@ -65,7 +65,7 @@ def competitive_indices(pool: "Pool") -> Findings:
     return found
 
 
-def _conduct(pool: "Pool", accounts: dict[str, Floats], share: Any) -> dict[str, Any]:
+def _conduct(pool: Pool, accounts: dict[str, Floats], share: Any) -> dict[str, Any]:
     """The indices of accounts that cover this share of the periods."""
     per_period = _ratio(pool.fleet.hours, share)
     overpayment = _less(accounts["revenue"], accounts["fair_revenue"])
@@ -84,12 +84,12 @@ def _summed(accounts: Array, axis: int | tuple[int, ...]) -> dict[str, Floats]:
     return {name: accounts[name].sum(axis=axis) for name in accounts.dtype.names or ()}
 
 
-def _overpayments(pool: "Pool", cases: Cases, periods: Array) -> Floats:
+def _overpayments(pool: Pool, cases: Cases, periods: Array) -> Floats:
     above = _less(periods["price"], pool.fair_prices[cases.situation])
     return pool.fleet.hours * periods["served"] * above  # type: ignore[no-any-return]
 
 
-def _least_cost(pool: "Pool", cases: Cases, periods: Array) -> float:
+def _least_cost(pool: Pool, cases: Cases, periods: Array) -> float:
     """Of the energy that was served, which high prices or withholding may have lessened."""
     fleet, at_best = pool.fleet, pool.competitive.periods[cases.situation]
     costs = at_best["cost"].copy()
@@ -107,7 +107,7 @@ def _least_cost(pool: "Pool", cases: Cases, periods: Array) -> float:
     return float(cases.weight @ costs)
 
 
-def learned_indices(pool: "Pool", cases: Cases, sums: Tally) -> Findings:
+def learned_indices(pool: Pool, cases: Cases, sums: Tally) -> Findings:
     fleet, periods, weight, found = pool.fleet, sums.periods, cases.weight, Findings()
     price, fair = mean_price(periods, weight), mean_price(pool.competitive.periods, fleet.weight)
     cost = weight @ periods["cost"]
@@ -144,7 +144,7 @@ def learned_indices(pool: "Pool", cases: Cases, sums: Tally) -> Findings:
     return found
 
 
-def learned_tables(pool: "Pool", cases: Cases, sums: Tally) -> Findings:
+def learned_tables(pool: Pool, cases: Cases, sums: Tally) -> Findings:
     """`periods`, `bands` and `owners_by_band`."""
     industry, fleet = pool.industry, pool.fleet
     count, band = len(sums.accounts), industry.bands.band[cases.situation]

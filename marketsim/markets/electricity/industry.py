@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 class Industry:
     """One regime's fleet, with menus and observations that cover all regimes."""
 
-    settings: "Electricity"
+    settings: Electricity
     fleet: Fleet
     menus: list[Menu]
     """For each owner."""
@@ -73,7 +73,7 @@ class Industry:
         return roles
 
 
-def read_industry(settings: "Electricity", regimes: Sequence["Electricity"]) -> Industry:
+def read_industry(settings: Electricity, regimes: Sequence[Electricity]) -> Industry:
     """Read the tables of every regime. `settings` is one of them."""
     fleet = read_fleet(settings)
     fleets = [(each, fleet if each is settings else read_fleet(each)) for each in regimes]

@@ -40,7 +40,7 @@ class Pool(FleetMarket):
     """What was left out of another tool's files."""
 
     def __init__(
-        self, settings: "Electricity", objective: Objective, regimes: Sequence["Electricity"]
+        self, settings: Electricity, objective: Objective, regimes: Sequence[Electricity]
     ) -> None:
         industry = read_industry(settings, regimes)
         fleet, exchange = industry.fleet, assembly.competitive_exchange(industry)

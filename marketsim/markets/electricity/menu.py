@@ -51,7 +51,7 @@ def default_markups(regimes: Regimes) -> tuple[float, ...]:
     return (0.0, *steps[:-1], float(math.ceil(top)))
 
 
-def read_menus(settings: "Electricity", fleet: Fleet, regimes: Regimes) -> list[Menu]:
+def read_menus(settings: Electricity, fleet: Fleet, regimes: Regimes) -> list[Menu]:
     """A menu for each owner. `regimes` has the settings and fleet of every regime."""
     grids = settings.offers or settings.markups or default_markups(regimes)
     highest = max(each.price_cap for each, _ in regimes)

@@ -14,7 +14,7 @@ PREFERENCE = 1e-9
 """Among actions of equal profit, the one nearest the competitive offer leads by this share."""
 
 
-def opening_values(pool: "Pool") -> list[Floats]:
+def opening_values(pool: Pool) -> list[Floats]:
     """For each owner and pair, its profit in a period against rivals that offer competitively."""
     industry, fleet = pool.industry, pool.fleet
     nearest = [most_competitive(pool, owner) for owner in range(fleet.learners)]
@@ -33,7 +33,7 @@ def opening_values(pool: "Pool") -> list[Floats]:
     return found
 
 
-def most_competitive(pool: "Pool", owner: int) -> int:
+def most_competitive(pool: Pool, owner: int) -> int:
     """Of the actions that withhold least, the one whose offers are nearest the competitive ones."""
     fleet, menu = pool.fleet, pool.industry.menus[owner]
     own = slice(*fleet.first_unit[owner : owner + 2])

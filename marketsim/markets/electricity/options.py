@@ -1,7 +1,7 @@
 """The small tables inside the pool's settings, and the settings that take several forms."""
 
 from pathlib import Path
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
@@ -40,13 +40,13 @@ def _named_form(given: Any) -> str:
     return "by name" if named else "table"
 
 
-Series: TypeAlias = Annotated[
+Series = Annotated[
     Annotated[float, Tag("number")] | Annotated[Table, Tag("table")],
     Discriminator(lambda given: "number" if _is_number(given) else "table"),
 ]
 """A number, or a table with a value for each period."""
 
-NamedSeries: TypeAlias = Annotated[
+NamedSeries = Annotated[
     Annotated[dict[str, Series], Tag("by name")] | Annotated[Table, Tag("table")],
     Discriminator(lambda given: "by name" if _named_form(given) == "by name" else "table"),
 ]
@@ -78,14 +78,14 @@ class InputFolder(Settings):
         return {"path": given} if isinstance(given, str | Path) else given
 
 
-Demand: TypeAlias = Annotated[
+Demand = Annotated[
     Annotated[Positive, Tag("number")]
     | Annotated[BusDemand, Tag("by bus")]
     | Annotated[Table, Tag("table")],
     Discriminator(_series_form),
 ]
 
-Availability: TypeAlias = Annotated[
+Availability = Annotated[
     Annotated[Share, Tag("number")]
     | Annotated[dict[str, Series], Tag("by name")]
     | Annotated[Table, Tag("table")],
@@ -98,19 +98,19 @@ def _markup_form(given: Any) -> str:
     return "by technology" if isinstance(given, dict) and spans.isdisjoint(given) else "grid"
 
 
-Markups: TypeAlias = Annotated[
+Markups = Annotated[
     Annotated[Grid, Tag("grid")] | Annotated[dict[str, Grid], Tag("by technology")],
     Discriminator(_markup_form),
 ]
 
-Cuts: TypeAlias = Annotated[
+Cuts = Annotated[
     Annotated[Annotated[Count, Field(le=MAX_BANDS)], Tag("number")]
     | Annotated[Annotated[Grid, Field(max_length=MAX_BANDS)], Tag("grid")],
     Discriminator(lambda given: "number" if _is_number(given) else "grid"),
 ]
 """A number of ranges, or the values at which one range ends and the next begins."""
 
-OptionalRows: TypeAlias = Annotated[
+OptionalRows = Annotated[
     Table | None,
     BeforeValidator(lambda given: None if isinstance(given, list | tuple) and not given else given),
 ]

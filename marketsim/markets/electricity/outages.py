@@ -46,7 +46,7 @@ def even_chances(name: str, count: int) -> Floats:
     return (np.random.default_rng(stream_key(0, name)).permutation(count) + 0.5) / count
 
 
-def is_sampled(settings: "Electricity", periods: int, failing: int) -> bool:
+def is_sampled(settings: Electricity, periods: int, failing: int) -> bool:
     """Whether variants are drawn, rather than listed with their exact probabilities."""
     if settings.has_forecast_errors:
         return True
@@ -54,7 +54,7 @@ def is_sampled(settings: "Electricity", periods: int, failing: int) -> bool:
 
 
 def draw_outages(
-    settings: "Electricity", names: Iterable[str], rates: Floats, profile: Integers, shares: Floats
+    settings: Electricity, names: Iterable[str], rates: Floats, profile: Integers, shares: Floats
 ) -> Outages:
     """Give each unit that can fail its own profile, from `shares` by period and profile."""
     failing, periods = np.flatnonzero(rates), len(shares)

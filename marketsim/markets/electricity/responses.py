@@ -42,7 +42,7 @@ class Responses(NamedTuple):
     def best_gains(self) -> Floats:
         """For each agent, the gain from the best action at each observation."""
         best = np.maximum.reduceat(self.gains, self.first_action[:-1], axis=1)
-        return best.sum(axis=0).clip(min=0)  # type: ignore[no-any-return]
+        return best.sum(axis=0).clip(min=0)
 
 
 def respond(industry: Industry, exchange: Exchange, cases: Cases) -> Responses:

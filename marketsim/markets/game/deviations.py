@@ -33,11 +33,11 @@ class Moves(NamedTuple):
 
     def expect(self, values: Floats) -> Floats:
         """For each source, the mean of the next state's value."""
-        return np.bincount(self.sources, self.chances * values[self.targets])  # type: ignore[return-value]
+        return np.bincount(self.sources, self.chances * values[self.targets])
 
     def push(self, weights: Floats, states: int) -> Floats:
         """The next period's distribution over states."""
-        return np.bincount(self.targets, self.chances * weights[self.sources], states)  # type: ignore[return-value]
+        return np.bincount(self.targets, self.chances * weights[self.sources], states)
 
 
 class Forced(NamedTuple):
@@ -48,7 +48,7 @@ class Forced(NamedTuple):
     weights: Floats
     """The share of periods in each of the states."""
 
-    def where(self, kept: Booleans) -> "Forced":
+    def where(self, kept: Booleans) -> Forced:
         return Forced(self.states[kept], self.actions[kept], self.weights[kept])
 
 
@@ -200,7 +200,7 @@ def equilibrium_tests(deviators: Sequence[Deviator], names: Sequence[str]) -> Fi
         one_period_nash=all(each.content for each in deviators),
         deviation_unprofitable=pooled([gain < 0 for gain in gains], weights),
         cycle_regained=pooled(chances, weights),
-        punishment_length=pooled(lengths, list(map(np.multiply, weights, chances))),
+        punishment_length=pooled(lengths, list(map(np.multiply, weights, chances, strict=True))),
     )
     values = np.array([each.value for each in deviators])
     if deviators[0].discounts:

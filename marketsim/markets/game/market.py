@@ -96,7 +96,7 @@ class GameMarket(RepeatedGame):
 
         def tit_for_tat() -> Integers:
             last = self.last_moves(agent)
-            worst: Integers = np.max([last[n] for n in self.history.rivals(agent)], axis=0)
+            worst: Integers = np.stack([last[n] for n in self.history.rivals(agent)]).max(axis=0)
             return np.minimum(worst, defect)
 
         return {

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -16,7 +16,7 @@ from marketsim.tables import Column, Table
 
 FIELD = "market.payoffs"
 LARGEST = 1e15
-Menus: TypeAlias = Sequence[Sequence[Any]]
+type Menus = Sequence[Sequence[Any]]
 """Each player's actions: all words or all numbers."""
 
 
@@ -95,7 +95,7 @@ class PayoffFunction:
         given = self._function(*actions)
         try:
             payoffs = [float(payoff) for payoff in (given if np.ndim(given) else [given])]
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             payoffs = []
         if len(payoffs) != len(actions) or not all(abs(payoff) <= LARGEST for payoff in payoffs):
             raise InputError(

@@ -81,7 +81,7 @@ METRICS = TEST_METRICS | {
 percent = METRICS["profit_gain"].spell
 
 
-def _draw_actions(view: View, axes: "Axes") -> None:
+def _draw_actions(view: View, axes: Axes) -> None:
     shares = view.by_subject("action_share")
     errors = 100 * (shares["ci_high"] - shares["mean"]).fillna(0).clip(lower=0)
     axes.barh(shares.index, 100 * shares["mean"], 0.6, xerr=errors, color=LEARNED)
@@ -89,7 +89,7 @@ def _draw_actions(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Share of periods, with exploration off (%)", xlim=(0, 100))
 
 
-def _draw_profits(view: View, axes: "Axes") -> None:
+def _draw_profits(view: View, axes: Axes) -> None:
     profits, ends = view.values("profit"), map(view.mean, ("nash_profit", "cooperative_profit"))
     shown = np.array([*profits, *ends])
     edges = np.histogram_bin_edges(shown[np.isfinite(shown)], 25)

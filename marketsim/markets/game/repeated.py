@@ -167,7 +167,7 @@ class RepeatedGame(Market):
         for action in range(count):
             profiles[:, agent] = action
             payoffs[action] = self.sampled_payoffs(profiles)[:, agent]
-        return payoffs.argmax(axis=0)  # type: ignore[no-any-return]
+        return payoffs.argmax(axis=0)
 
     def mean_actions(self, policies: Policies, states: Integers) -> Floats:
         """By state and player, the mean of the numeric action that it plays or that stands."""

@@ -1,7 +1,7 @@
 """What the settings of repeated games share."""
 
 from collections.abc import Sequence
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BeforeValidator, Discriminator, Field, Tag
@@ -10,13 +10,13 @@ from marketsim.engine.findings import MARKET
 from marketsim.errors import InputError
 from marketsim.markets.game.history import MAX_PLAYERS
 
-Number: TypeAlias = Annotated[int, Field(ge=1, le=MAX_PLAYERS)]
-Names: TypeAlias = Annotated[
+Number = Annotated[int, Field(ge=1, le=MAX_PLAYERS)]
+Names = Annotated[
     tuple[Annotated[str, Field(min_length=1)], ...], Field(min_length=1, max_length=MAX_PLAYERS)
 ]
 
 LARGEST = 1e12
-Amount: TypeAlias = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
+Amount = Annotated[float, Field(ge=-LARGEST, le=LARGEST)]
 
 
 def form_of_seats(given: Any) -> str:
@@ -27,11 +27,11 @@ def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) or np.ndim(given) else [given]
 
 
-Seats: TypeAlias = Annotated[
+Seats = Annotated[
     Annotated[Number, Tag("a number")] | Annotated[Names, Tag("names")],
     Discriminator(form_of_seats),
 ]
-ByAgent: TypeAlias = Annotated[tuple[Amount, ...], BeforeValidator(as_list), Field(min_length=1)]
+ByAgent = Annotated[tuple[Amount, ...], BeforeValidator(as_list), Field(min_length=1)]
 """One number for all agents, or a list with one for each."""
 
 LEARNER_DEFAULTS = {"step_size": 0.15, "epsilon": "0.0001 ** (t / T)"}

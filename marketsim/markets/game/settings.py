@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import Discriminator, Field, PlainValidator, Tag, TypeAdapter
@@ -56,7 +56,7 @@ def _menus(given: Any) -> Any:
 def _nested(given: Any) -> Any:
     try:
         numbers = np.array(given, np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError("give nested lists of numbers, of equal length at each level") from None
     if not (np.abs(numbers) <= LARGEST).all():
         raise ValueError(f"give finite payoffs, of at most {LARGEST:g} either way")
@@ -70,7 +70,7 @@ def _form_of_payoffs(given: Any) -> str:
     return "a function" if callable(given) else "a table"
 
 
-Actions: TypeAlias = Annotated[
+Actions = Annotated[
     tuple[str | float, ...] | dict[str, tuple[str | float, ...]], PlainValidator(_menus)
 ]
 

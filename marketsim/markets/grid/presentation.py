@@ -21,7 +21,7 @@ LETTERED, ARROWED = 22, 80
 """Wider maps than these have no room for numbers, or for arrows."""
 
 
-def _draw_map(view: View, axes: "Axes", states: pd.DataFrame) -> None:
+def _draw_map(view: View, axes: Axes, states: pd.DataFrame) -> None:
     """`states` has a `value` for each place and, if there is a policy to show, an `action`."""
     from matplotlib import colormaps
     from matplotlib.colors import ListedColormap
@@ -62,7 +62,7 @@ def _draw_map(view: View, axes: "Axes", states: pd.DataFrame) -> None:
     axes.spines[:].set_visible(False)
 
 
-def _letter(axes: "Axes", cells: pd.DataFrame, size: float) -> None:
+def _letter(axes: Axes, cells: pd.DataFrame, size: float) -> None:
     style: dict[str, Any] = {"ha": "center", "va": "center", "size": size, "color": BENCHMARK}
     below = 0.3 if "action" in cells else 0
     for cell in cells[cells["kind"] != "wall"].to_dict("records"):
@@ -81,17 +81,17 @@ def _spell(value: float) -> str:
     return spell_number(round(value, 3), 3).replace("-", "−")
 
 
-def _draw_optimal(view: View, axes: "Axes") -> None:
+def _draw_optimal(view: View, axes: Axes) -> None:
     _draw_map(view, axes, view.tables["optimal_policy"])
 
 
-def _draw_learned(view: View, axes: "Axes") -> None:
+def _draw_learned(view: View, axes: Axes) -> None:
     keys = [name for name in ("stage", *PLACE) if name in view.tables["comparison"]]
     chosen = view.tables["comparison"].rename(columns={"learned_action": "action"})
     _draw_map(view, axes, chosen.merge(view.tables["action_values"], on=[*keys, "action"]))
 
 
-def _draw_predicted(view: View, axes: "Axes") -> None:
+def _draw_predicted(view: View, axes: Axes) -> None:
     _draw_map(view, axes, view.tables["predictions"].rename(columns={"predicted_value": "value"}))
 
 

@@ -128,5 +128,5 @@ def _scores(
 
 
 @cache
-def _index(*names: str) -> "pd.Index[str]":
+def _index(*names: str) -> pd.Index[str]:
     return pd.Index(names, name="policy")

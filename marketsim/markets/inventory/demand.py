@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from marketsim.markets.distributions import TAIL, Distribution, check_lots
 from marketsim.markets.inventory.history import Sales
 from marketsim.markets.inventory.weekdays import WEEKDAYS
 
-Season: TypeAlias = Literal["weekday", "none"] | None
+Season = Literal["weekday", "none"] | None
 
 FEWEST_WEEKS = 4
 CHANCE = 1e-3
@@ -125,7 +125,7 @@ class Observed:
         return notes
 
 
-Demand: TypeAlias = Stated | Observed
+Demand = Stated | Observed
 
 
 def _estimate(lots: Integers, sold_out: Integers) -> Floats:
@@ -139,7 +139,7 @@ def _estimate(lots: Integers, sold_out: Integers) -> Floats:
     if sold_out[lots == highest].any():
         _extend(masses, highest)
     kept = max(np.count_nonzero(np.cumsum(masses[::-1]) > TAIL), highest + 1)
-    return masses[:kept] / masses[:kept].sum()  # type: ignore[no-any-return]
+    return masses[:kept] / masses[:kept].sum()
 
 
 def _extend(masses: Floats, highest: int) -> None:
@@ -181,6 +181,7 @@ def has_weekly_pattern(sales: Sales) -> bool:
         return True
     if total == 0 or counts.min() < FEWEST_WEEKS:
         return False
-    explained = min(counts @ (np.bincount(days, units) / counts - units.mean()) ** 2 / total, 1.0)
+    between = counts @ (np.bincount(days, units) / counts - units.mean()) ** 2
+    explained = min(float(between / total), 1.0)
     ratio = explained / 6 * (len(units) - 7) / max(1 - explained, 1e-12)
     return bool(explained >= EXPLAINED and fdtrc(6, len(units) - 7, ratio) < CHANCE)

@@ -33,7 +33,7 @@ def _policies(view: View) -> pd.DataFrame:
     return table[table["stage"] == 1] if "stage" in table else table
 
 
-def _draw_policy(view: View, axes: "Axes") -> None:
+def _draw_policy(view: View, axes: Axes) -> None:
     table = _policies(view)
     if "periods_since_review" in table:
         table = table[table["periods_since_review"] == 0]
@@ -52,7 +52,7 @@ def _draw_policy(view: View, axes: "Axes") -> None:
     axes.set(xlabel=_axis_label(level), ylabel="Order (units)")
 
 
-def _side_by_side(axes: "Axes", table: pd.DataFrame, level: str) -> pd.DataFrame:
+def _side_by_side(axes: Axes, table: pd.DataFrame, level: str) -> pd.DataFrame:
     """Each day with orders gets a stretch of the axis, to which its levels are moved."""
     from matplotlib.ticker import MaxNLocator
 
@@ -84,7 +84,7 @@ def _axis_label(column: str) -> str:
     return f"Due in {span} (units)" if kind == "due_in" else f"Stock with {span} of life (units)"
 
 
-def _trace_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
+def _trace_orders(axes: Axes, table: pd.DataFrame, level: str) -> None:
     days = [table]
     if "weekday" in table:
         days = [rows for _, rows in table.groupby("weekday", observed=True)]
@@ -100,11 +100,11 @@ def _trace_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
         axes.scatter([], [], 25, LEARNED, lw=0, label="Learned, larger where commoner")
 
 
-def _areas(rows: pd.DataFrame, table: pd.DataFrame) -> "pd.Series[float]":
+def _areas(rows: pd.DataFrame, table: pd.DataFrame) -> pd.Series[float]:
     return 4 + 40 * rows["share"].astype(float) / float(table["share"].max())
 
 
-def _scatter_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
+def _scatter_orders(axes: Axes, table: pd.DataFrame, level: str) -> None:
     """States with the same total may order differently, so a level has several dots."""
     for name, face, edge, size in (
         ("optimal", "none", BENCHMARK, 4),
@@ -117,7 +117,7 @@ def _scatter_orders(axes: "Axes", table: pd.DataFrame, level: str) -> None:
             axes.scatter(dots[level], dots[name], areas, fc=face, ec=edge, lw=0.8, label=label)
 
 
-def _map_orders(axes: "Axes", table: pd.DataFrame, across: str, up: str) -> None:
+def _map_orders(axes: Axes, table: pd.DataFrame, across: str, up: str) -> None:
     grid = table.pivot(index=up, columns=across, values="optimal")
     axes.imshow(grid, origin="lower", aspect="auto", cmap="Blues", vmax=2 * table["optimal"].max())
     learned = table.get("learned", table["optimal"])
@@ -145,10 +145,18 @@ def _rule_label(name: str, point: float, top: float) -> str:
     return name[0].upper() + name[1:] + levels * (name != FITTED)
 
 
-def _draw_back_test(view: View, axes: "Axes") -> None:
+def _draw_back_test(view: View, axes: Axes) -> None:
     rows = view.tables["back_test"][::-1]
     bars = axes.barh(
-        list(map(_rule_label, rows["policy"], rows["reorder_point"], rows["order_up_to"])),
+        list(
+            map(
+                _rule_label,
+                rows["policy"],
+                rows["reorder_point"],
+                rows["order_up_to"],
+                strict=True,
+            )
+        ),
         rows["cost"],
         0.6,
         color=[POLICY_COLOURS[name] for name in rows["policy"]],
@@ -161,7 +169,7 @@ def _draw_back_test(view: View, axes: "Axes") -> None:
     axes.set(xlabel=f"Cost per held-out period{shortage}")
 
 
-def _draw_running_cost(view: View, axes: "Axes") -> None:
+def _draw_running_cost(view: View, axes: Axes) -> None:
     costs = view.tables["back_test_costs"].dropna(axis=1, how="all").set_index("period")
     axes.axhline(0, color=LEARNED, label=FITTED.capitalize())
     for name in map(str, costs.columns.drop(FITTED)):
@@ -171,7 +179,7 @@ def _draw_running_cost(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Running cost above the fitted optimum")
 
 
-def _label_time(axes: "Axes", periods: "pd.Index") -> None:
+def _label_time(axes: Axes, periods: pd.Index) -> None:
     if isinstance(periods, pd.DatetimeIndex):
         from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 
@@ -180,7 +188,7 @@ def _label_time(axes: "Axes", periods: "pd.Index") -> None:
         axes.set(xlabel="Period")
 
 
-def _draw_replay(view: View, axes: "Axes") -> None:
+def _draw_replay(view: View, axes: Axes) -> None:
     def last(name: str) -> pd.DataFrame:
         table = view.tables[name].dropna(axis=1, how="all").tail(SHOWN_PERIODS)
         return table.set_index("date" if "date" in table else "period")

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import count, pairwise
-from typing import TypeVar
 
 import numpy as np
 
@@ -16,13 +15,11 @@ from marketsim.markets.distributions import MAX_LOTS
 from marketsim.markets.inventory.bounds import Bounds, first_guess, reaching, widened
 from marketsim.markets.inventory.demand import Demand
 from marketsim.markets.inventory.layout import Layout, Size
-from marketsim.markets.inventory.model import REMEDY, InventoryModel
+from marketsim.markets.inventory.model import REMEDY
 from marketsim.markets.inventory.problem import Problem
 from marketsim.markets.inventory.terms import Terms
 from marketsim.markets.inventory.today import position_today, state_today
 from marketsim.markets.inventory.weekdays import WEEKDAYS
-
-Model = TypeVar("Model", bound=InventoryModel)
 
 MOST_SINGLE_UNITS = 250
 """With a higher mean demand per period, the market counts in lots."""
@@ -184,7 +181,7 @@ class Fitting:
                 high = max(high, position + 2 * problem.smallest)
         return reaching(problem, bounds, low, high) if low or high else bounds
 
-    def solved(
+    def solved[Model: InventoryModel](
         self, lot_size: float, make: Callable[[Layout], Model], *, level: bool = False
     ) -> Model:
         """The model within bounds that its optimum does not touch."""
@@ -193,7 +190,9 @@ class Fitting:
         first = self._layout(self.problem(lot_size), level=True) if level else self._guess(lot_size)
         return self._unbound(first, make)
 
-    def _unbound(self, layout: Layout, make: Callable[[Layout], Model]) -> Model:
+    def _unbound[Model: InventoryModel](
+        self, layout: Layout, make: Callable[[Layout], Model]
+    ) -> Model:
         for _ in range(WIDENINGS):
             model = make(layout)
             policy = model.optimal_policy()
@@ -204,7 +203,7 @@ class Fitting:
             layout = _checked(layout.problem, widened(layout.problem, layout.bounds, touched))
         raise InputError(_ENDLESS)
 
-    def _meeting(
+    def _meeting[Model: InventoryModel](
         self, target: float, problem: Problem, make: Callable[[Layout], Model], level: bool
     ) -> Model:
         """The optimum at the lowest price of shortage at which it reaches the fill rate."""

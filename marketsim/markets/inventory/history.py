@@ -51,7 +51,7 @@ class Sales:
     def __len__(self) -> int:
         return len(self.units)
 
-    def head(self, periods: int) -> "Sales":
+    def head(self, periods: int) -> Sales:
         kept = slice(periods)
         return replace(
             self, units=self.units[kept], sold_out=self.sold_out[kept], closed=self.closed[kept]
@@ -73,7 +73,7 @@ class History(Table):
 
     _read: Sales | None = PrivateAttr(None)
 
-    def narrowed(self, sales: Sales) -> "History":
+    def narrowed(self, sales: Sales) -> History:
         """A copy that holds one product, and so need not be read again."""
         copy = self.model_copy(update={"inline": None if self.file else []})
         copy._read = sales

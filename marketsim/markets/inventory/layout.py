@@ -94,7 +94,7 @@ class Layout:
         return least, np.maximum(self.sizes.searchsorted(room, "right") - least, 1)
 
     @cached_property
-    def tree(self) -> "Tree":
+    def tree(self) -> Tree:
         days = np.arange(self.problem.cycle)
         totals, parts = np.zeros(len(days), np.int64), np.zeros((len(days), 0), np.int32)
         children: list[Integers] = [np.zeros(0, np.int64)]

@@ -4,7 +4,7 @@ The state is just its number in the layout, so one compiled loop serves every le
 life. The shock is demand, in lots.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,7 +22,7 @@ PLACE = np.dtype([(name, "i4") for name in ("day", "stock", "stem", "offset")])
 delivery that comes next; or, with backorders, the place of the smallest allowed order.
 """
 
-Flow: TypeAlias = tuple[int, float, float, float, float]
+type Flow = tuple[int, float, float, float, float]
 """The next state's number; and the lots sold, held, short and wasted."""
 
 

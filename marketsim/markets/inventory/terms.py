@@ -1,6 +1,6 @@
 """The keys of an inventory's `[market]` table."""
 
-from typing import Annotated, Any, Literal, Self, TypeAlias
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, field_validator, model_validator
 
@@ -12,9 +12,9 @@ from marketsim.settings import NonNegative, Settings
 from marketsim.tables import Table
 
 MAX_PERIODS = 365
-Money: TypeAlias = Annotated[float, Field(ge=0, le=1e15)]
-Units: TypeAlias = Annotated[float, Field(ge=-1e12, le=1e12)]
-Quantity: TypeAlias = Annotated[float, Field(ge=1e-6, le=1e12)]
+Money = Annotated[float, Field(ge=0, le=1e15)]
+Units = Annotated[float, Field(ge=-1e12, le=1e12)]
+Quantity = Annotated[float, Field(ge=1e-6, le=1e12)]
 
 
 def _form(given: Any) -> str:

@@ -1,6 +1,6 @@
 """The days of the week, as users write them."""
 
-from typing import Annotated, Any, TypeAlias
+from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
@@ -21,4 +21,4 @@ def _weekday(given: Any) -> str:
     raise ValueError(f"{given!r} is not a day of the week. {suggestion(given, WEEKDAYS)}")
 
 
-Weekday: TypeAlias = Annotated[str, BeforeValidator(_weekday)]
+Weekday = Annotated[str, BeforeValidator(_weekday)]

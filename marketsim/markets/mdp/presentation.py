@@ -18,7 +18,7 @@ MOST_STATES = 16
 MOST_LETTERS = 28
 
 
-def _draw_policy(view: View, axes: "Axes") -> None:
+def _draw_policy(view: View, axes: Axes) -> None:
     """The action in each state, for those in which the optimal policy spends most time."""
     optimal = view.tables["optimal_policy"]
     shown = optimal.sort_values("occupancy", ascending=False, kind="stable").index[:MOST_STATES]

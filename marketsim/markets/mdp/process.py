@@ -18,7 +18,7 @@ from marketsim.markets.mdp.market import END, ListedMarket, Moves
 MAX_TRANSITIONS = 20_000_000
 
 
-def in_order(labels: "pd.Series[Any]") -> "pd.Index[Any]":
+def in_order(labels: pd.Series[Any]) -> pd.Index[Any]:
     """The distinct labels: numbers from the lowest, and words as they first appear."""
     distinct: pd.Index[Any] = pd.Index(labels.unique())
     return distinct.sort_values() if pd.api.types.is_numeric_dtype(distinct) else distinct

@@ -1,6 +1,6 @@
 """The `demand` and `demand_shocks` of an oligopoly."""
 
-from typing import Annotated, Any, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -13,7 +13,7 @@ from marketsim.settings import NonNegative, Positive, Settings, Share
 
 MAX_LEVELS = 100
 
-Scale: TypeAlias = Annotated[Positive, Field(ge=1 / LARGEST, le=LARGEST)]
+Scale = Annotated[Positive, Field(ge=1 / LARGEST, le=LARGEST)]
 
 
 class Logit(Settings):
@@ -81,9 +81,7 @@ def _known_kind(given: Any) -> Any:
     return given
 
 
-Demand: TypeAlias = Annotated[
-    Logit | Linear | Unit, Field(discriminator="kind"), BeforeValidator(_known_kind)
-]
+Demand = Annotated[Logit | Linear | Unit, Field(discriminator="kind"), BeforeValidator(_known_kind)]
 
 
 class DemandShocks(Settings):

@@ -7,7 +7,7 @@ a shock or a firm is priced out, they only start a search by exact best response
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal, NamedTuple, TypeAlias
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,7 +24,7 @@ from marketsim.markets.oligopoly.sales import (
     share_out,
 )
 
-Conduct: TypeAlias = Literal["competitive", "nash", "monopoly"]
+Conduct = Literal["competitive", "nash", "monopoly"]
 MOST_RESPONSES = 5_000
 MOST_SEARCHED = 200_000
 """A search gives up after this many best responses, or that many times firms times levels."""
@@ -164,7 +164,7 @@ class _Stage:
         if not self.joint:
             most = min(most, values.max() - np.sort(values)[-2])
         if self.certain:
-            margin = min(most, values.max() / (2 if self.curve.form == LINEAR else 1))
+            margin = float(min(most, values.max() / (2 if self.curve.form == LINEAR else 1)))
         else:
             margin = peak(lambda tried: self.profits(prices(tried)).sum(axis=1), 0, max(most, 0))
         return prices(np.array([max(margin, 0.0)]), not self.joint)[0]  # type: ignore[no-any-return]

@@ -43,7 +43,7 @@ class Between(Settings):
 
 
 def _narrow(low: Floats, high: Floats) -> np.ndarray:
-    return high - low <= NARROW * high.max()  # type: ignore[no-any-return]
+    return high - low <= NARROW * high.max()
 
 
 def _choices(regimes: Sequence[Industry], *conducts: Conduct) -> Floats:

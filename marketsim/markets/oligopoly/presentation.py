@@ -21,7 +21,7 @@ SHOWN_PERIODS = 12, 60
 """A limit cycle is drawn twice over, within these bounds."""
 
 
-def _draw_benchmarks(view: View, axes: "Axes", metric: str, x: Any, by_firm: bool) -> None:
+def _draw_benchmarks(view: View, axes: Axes, metric: str, x: Any, by_firm: bool) -> None:
     for name, word, style in (("monopoly", "Monopoly", "--"), ("nash", "Nash", ":")):
         key = f"{name}_{metric}"
         if key in view.metrics:
@@ -29,7 +29,7 @@ def _draw_benchmarks(view: View, axes: "Axes", metric: str, x: Any, by_firm: boo
             axes.plot(x, np.full(len(x), level), color=BENCHMARK, ls=style, lw=1.1, label=word)
 
 
-def _draw_response(deviation: str, view: View, axes: "Axes") -> None:
+def _draw_response(deviation: str, view: View, axes: Axes) -> None:
     rows, noun = view.tables[f"response_to_{deviation}"], view.scenario["market"]["competition"]
     band = rows["rivals_low"], rows["rivals_high"]
     axes.fill_between(rows["period"], *band, color=LEARNED, alpha=0.15, linewidth=0)
@@ -41,7 +41,7 @@ def _draw_response(deviation: str, view: View, axes: "Axes") -> None:
     axes.set(xlabel=xlabel, ylabel=f"Mean {noun}")
 
 
-def _draw_gains(view: View, axes: "Axes") -> None:
+def _draw_gains(view: View, axes: Axes) -> None:
     series = {"Trained together": (100 * view.values("profit_gain"), LEARNED)}
     if "cross_play" in view.tables:
         series["Trained apart"] = (100 * view.tables["cross_play"]["profit_gain"], ACCENT)
@@ -53,7 +53,7 @@ def _draw_gains(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Profit gain (%): 0 is Nash, 100 is monopoly", ylabel="Replications (%)")
 
 
-def _draw_surplus(view: View, axes: "Axes") -> None:
+def _draw_surplus(view: View, axes: Axes) -> None:
     words = {"competitive_": "At cost", "nash_": "Nash", "": "Learned", "monopoly_": "Monopoly"}
     shown = {prefix: word for prefix, word in words.items() if view.has(f"{prefix}total_surplus")}
     consumers, firms = (
@@ -67,7 +67,7 @@ def _draw_surplus(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Surplus per period", ylim=(None, 1.05 * (consumers + firms + lost).max()))
 
 
-def _draw_course(view: View, axes: "Axes") -> None:
+def _draw_course(view: View, axes: Axes) -> None:
     # A replication that has converged stays where it is.
     course = view.course("price").ffill().dropna()
     draw_spread(axes, course, "Median, and middle 80%")
@@ -80,7 +80,7 @@ def _draw_course(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Periods of learning", ylabel="Price, with exploration off")
 
 
-def _draw_cycles(view: View, axes: "Axes") -> None:
+def _draw_cycles(view: View, axes: Axes) -> None:
     lengths = np.minimum(view.values("cycle_length").dropna().to_numpy(int), LONGEST_CYCLE)
     shares = 100 * np.bincount(lengths, minlength=LONGEST_CYCLE + 1)[1:] / len(lengths)
     axes.bar([*map(str, range(1, LONGEST_CYCLE)), f"{LONGEST_CYCLE}+"], shares, 0.6, color=LEARNED)
@@ -89,7 +89,7 @@ def _draw_cycles(view: View, axes: "Axes") -> None:
     axes.set(xlabel=f"Length of the limit cycle ({unit})", ylabel="Replications (%)")
 
 
-def _draw_limit_cycle(view: View, axes: "Axes") -> None:
+def _draw_limit_cycle(view: View, axes: Axes) -> None:
     rows, noun = view.tables["limit_cycle"], view.scenario["market"]["competition"]
     periods = np.arange(1, 1 + np.clip(2 * rows["period"].max(), *SHOWN_PERIODS))
     firms = rows.groupby("firm", sort=False)[noun]

@@ -187,7 +187,7 @@ class Accounts(NamedTuple):
     quantities: Floats
 
     @classmethod
-    def of(cls, row: Floats) -> "Accounts":
+    def of(cls, row: Floats) -> Accounts:
         firms = len(row) // 3 - 1
         return cls(row[:firms], row[firms + 2], row[firms + 3 : -firms], row[-firms:])
 

@@ -51,7 +51,7 @@ class OptionMarket(DecisionMarket):
     remedy = "Use fewer `steps`."
     data: Tree
 
-    def __init__(self, terms: "Option", objective: Objective) -> None:
+    def __init__(self, terms: Option, objective: Objective) -> None:
         self.terms, length = terms, terms.years / terms.steps
         move, widths = terms.volatility * np.sqrt(length), np.arange(1, terms.steps + 2)
         steps = np.repeat(widths - 1, widths)

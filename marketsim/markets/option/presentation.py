@@ -28,7 +28,7 @@ METRICS = {
 }
 
 
-def _draw_boundary(view: View, axes: "Axes") -> None:
+def _draw_boundary(view: View, axes: Axes) -> None:
     terms, optimal = view.scenario["market"], view.tables["optimal_boundary"]
     axes.axhline(terms["strike"], color=MUTED, linestyle="--", linewidth=1, label="Strike")
     side = "below" if terms["right"] == "put" else "above"

@@ -21,7 +21,7 @@ REMEDY = "Bound the state, use fewer actions, or write the rule as compiled `Dyn
 class Listing:
     """A *choice* is a state with one action for each agent, and has a move for each shock."""
 
-    def __init__(self, market: "OwnMarket", regimes: Sequence["OwnMarket"]) -> None:
+    def __init__(self, market: OwnMarket, regimes: Sequence[OwnMarket]) -> None:
         """States are found under all `regimes`, so that each numbers them alike."""
         self.title, self.names = type(market).__name__, list(market.agents())
         if not self.names or len({*self.names, "market"}) <= len(self.names):
@@ -58,7 +58,7 @@ class Listing:
                 )
         return number
 
-    def _add(self, state: Any, market: "OwnMarket", regimes: Sequence["OwnMarket"]) -> None:
+    def _add(self, state: Any, market: OwnMarket, regimes: Sequence[OwnMarket]) -> None:
         options = [tuple(market.actions(state, name)) for name in self.names]
         if not any(options):
             raise InputError(
@@ -77,7 +77,7 @@ class Listing:
             self.successors.extend(successors)
             self.rewards.extend(reward for each in rewards for reward in each)
 
-    def _moves(self, market: "OwnMarket", state: Any, actions: tuple[Any, ...]) -> list[Any]:
+    def _moves(self, market: OwnMarket, state: Any, actions: tuple[Any, ...]) -> list[Any]:
         def fault(problem: str) -> InputError:
             return InputError(f"{self.title}.settle{(state, *actions)!r} {problem}.")
 
@@ -87,7 +87,7 @@ class Listing:
                 chance, following, reward = move
                 rewards = tuple(reward) if hasattr(reward, "__iter__") else (reward,)
                 right = chance >= 0 and all(map(math.isfinite, rewards))
-            except (TypeError, ValueError):
+            except TypeError, ValueError:
                 right = False
             if not right or len(rewards) != len(actions):
                 raise fault(

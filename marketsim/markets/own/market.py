@@ -81,7 +81,7 @@ class JointMarket(Market):
         return self.tables[agent]
 
 
-def built(settings: "OwnMarket", regimes: Sequence["OwnMarket"], objective: Objective) -> Market:
+def built(settings: OwnMarket, regimes: Sequence[OwnMarket], objective: Objective) -> Market:
     listing = Listing(settings, regimes)
     agents, states = len(listing.names), len(listing.states)
     observations = np.full((states, agents), IDLE)
@@ -113,7 +113,7 @@ def built(settings: "OwnMarket", regimes: Sequence["OwnMarket"], objective: Obje
 
 
 def _seat(
-    settings: "OwnMarket", listing: Listing, agent: int, observations: Integers
+    settings: OwnMarket, listing: Listing, agent: int, observations: Integers
 ) -> tuple[Role, pd.DataFrame]:
     """The agent's role and its table of observations. It writes each state's to `observations`."""
     name = listing.names[agent]

@@ -28,7 +28,7 @@ def return_points(means: Floats, volatilities: Floats, correlations: Floats) -> 
     return means + signs @ root * volatilities  # type: ignore[no-any-return]
 
 
-def drift(sums: Integers, steps: int, returns: Floats, interest_rate: float) -> "csr_array":
+def drift(sums: Integers, steps: int, returns: Floats, interest_rate: float) -> csr_array:
     """For each mix, the chance of each mix after one period's returns."""
     from scipy.sparse import csr_array
 

@@ -98,7 +98,7 @@ class PortfolioMarket(DecisionMarket):
 
     @cached_property
     def _myopic_mixes(self) -> Integers:
-        return self._worth.argmax(axis=1)  # type: ignore[no-any-return]
+        return self._worth.argmax(axis=1)
 
     def myopic(self) -> Policy:
         """Always trade to the mix that would be best in this regime if trading were free."""

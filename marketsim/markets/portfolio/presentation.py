@@ -34,7 +34,7 @@ METRICS = {
 }
 
 
-def _draw_region(view: View, axes: "Axes") -> None:
+def _draw_region(view: View, axes: Axes) -> None:
     """For one asset, its weight after trading; for several, the mixes of two that are kept."""
     optimal, learned = view.tables["optimal_trades"], view.tables.get("learned_trades")
     assets = [str(column)[7:-1] for column in optimal if str(column).startswith("weight[")]

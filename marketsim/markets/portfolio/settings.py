@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from math import comb
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,7 @@ from marketsim.markets.settings import MarketSettings
 from marketsim.settings import NonNegative
 from marketsim.tables import Column, Table
 
-Correlation: TypeAlias = Annotated[float, Field(ge=-1, le=1)]
+Correlation = Annotated[float, Field(ge=-1, le=1)]
 MAX_ASSETS = 6
 COLUMNS = (
     Column("asset", "text", aliases=("name",)),

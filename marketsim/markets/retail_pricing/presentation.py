@@ -43,7 +43,7 @@ METRICS = {
 }
 
 
-def _draw_policy(view: View, axes: "Axes") -> None:
+def _draw_policy(view: View, axes: Axes) -> None:
     learned = view.tables.get("comparison")
     optimal = view.tables["optimal_policy"]
     if "stage" in optimal:
@@ -62,7 +62,7 @@ def _draw_policy(view: View, axes: "Axes") -> None:
     axes.set(xlabel=STOCK, ylabel="Posted price")
 
 
-def _draw_rivals(view: View, axes: "Axes") -> None:
+def _draw_rivals(view: View, axes: Axes) -> None:
     for seller, rows in view.tables["prices"].groupby("seller", sort=False):
         axes.plot(rows["stock"], rows["price"], "o-", label=seller)
     axes.xaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]

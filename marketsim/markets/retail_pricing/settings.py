@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import product
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
@@ -23,11 +23,11 @@ from marketsim.settings import Grid, Settings, Share
 DEFAULT_PRICES = 11
 MAX_UNITS = 1_000_000
 _EACH = BeforeValidator(as_list)
-Money: TypeAlias = Annotated[float, Field(ge=0, le=LARGEST)]
-Costs: TypeAlias = Annotated[tuple[Money, ...], _EACH]
-Units: TypeAlias = Annotated[tuple[Annotated[int, Field(ge=0, le=MAX_UNITS)], ...], _EACH]
-Lots: TypeAlias = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_UNITS)], ...], _EACH]
-Waits: TypeAlias = Annotated[tuple[Annotated[float, Field(ge=1, le=1e9)], ...], _EACH]
+Money = Annotated[float, Field(ge=0, le=LARGEST)]
+Costs = Annotated[tuple[Money, ...], _EACH]
+Units = Annotated[tuple[Annotated[int, Field(ge=0, le=MAX_UNITS)], ...], _EACH]
+Lots = Annotated[tuple[Annotated[int, Field(ge=1, le=MAX_UNITS)], ...], _EACH]
+Waits = Annotated[tuple[Annotated[float, Field(ge=1, le=1e9)], ...], _EACH]
 
 
 class Captives(Settings):

@@ -30,7 +30,7 @@ METRICS = {
 
 
 def _drawer(ready_for: int) -> Panel:
-    def draw(view: View, axes: "Axes") -> None:
+    def draw(view: View, axes: Axes) -> None:
         """The first two classes, with the others' queues empty."""
         table: pd.DataFrame = view.tables.get("comparison", view.tables["optimal_policy"])
         table = table.rename(columns={"work_on": "optimal_work_on"})

@@ -97,5 +97,5 @@ class Scheduling(MarketSettings):
         return self._bounded(market.classes, limits, objective)
 
 
-def _loads(classes: pd.DataFrame) -> "pd.Series[float]":
+def _loads(classes: pd.DataFrame) -> pd.Series[float]:
     return classes["arrival_rate"] / classes["service_rate"]

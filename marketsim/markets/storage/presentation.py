@@ -51,7 +51,7 @@ def _at_the_start(table: pd.DataFrame) -> pd.DataFrame:
     return table[table["stage"] == 1] if "stage" in table else table
 
 
-def _draw_regimes(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
+def _draw_regimes(view: View, axes: Axes, optimal: pd.DataFrame) -> None:
     learned = view.tables.get("comparison")
     for (name, rows), colour in zip(optimal.groupby("regime", sort=False), cycle(COLOURS)):
         axes.plot(rows["stock"], rows["change"], color=colour, label=f"{name}: optimal")
@@ -66,7 +66,7 @@ def _draw_regimes(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
     axes.set(xlabel="Stock (units)", ylabel="Put in, or taken out (units per period)")
 
 
-def _draw_bands(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
+def _draw_bands(view: View, axes: Axes, optimal: pd.DataFrame) -> None:
     """What it does at a middling stock, by the time of the season and the price."""
     stocks = optimal["stock"].unique()
     middle = stocks[len(stocks) // 2]
@@ -92,12 +92,12 @@ def _draw_bands(view: View, axes: "Axes", optimal: pd.DataFrame) -> None:
     )
 
 
-def _draw_policy(view: View, axes: "Axes") -> None:
+def _draw_policy(view: View, axes: Axes) -> None:
     optimal = _at_the_start(view.tables["optimal_policy"])
     (_draw_regimes if "regime" in optimal else _draw_bands)(view, axes, optimal)
 
 
-def _draw_sample(view: View, axes: "Axes") -> None:
+def _draw_sample(view: View, axes: Axes) -> None:
     sample = view.tables["optimal_sample"]
     axes.step(sample["period"], sample["stock"], where="mid", c=BENCHMARK, lw=1, label="Optimal")
     if (learned := view.tables.get("learned_sample")) is not None:

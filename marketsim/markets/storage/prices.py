@@ -1,7 +1,7 @@
 """The Markov chain of prices: given as regimes, or estimated from a series."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from marketsim.arrays import Floats, Integers
 from marketsim.errors import InputError
 
-Season: TypeAlias = Literal["none", "day", "week", "year"] | int
+Season = Literal["none", "day", "week", "year"] | int
 FEWEST_IN_BAND = 5
 WEEKDAYS = "Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"
 
@@ -26,21 +26,21 @@ class PriceChain:
     moves: Integers
     """The state that it enters."""
     weights: Floats
-    history: "History | None" = field(default=None, repr=False)
+    history: History | None = field(default=None, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
 class History:
     """Real prices in their order, each with its place in the season."""
 
-    prices: "pd.Series[float]"
+    prices: pd.Series[float]
     phases: Integers
-    names: "pd.Series[str] | pd.Series[int] | None"
+    names: pd.Series[str] | pd.Series[int] | None
     """For each phase, what users call it. The series' name is its column in tables."""
     bands: int
     impact: float
 
-    def part(self, rows: slice) -> "History":
+    def part(self, rows: slice) -> History:
         return History(
             self.prices.iloc[rows], self.phases[rows], self.names, self.bands, self.impact
         )
@@ -51,7 +51,7 @@ class History:
         count = 1 if self.names is None else len(self.names)
         return int(np.bincount(self.phases, minlength=count).min())
 
-    def states_of(self, other: "History") -> Integers:
+    def states_of(self, other: History) -> Integers:
         """The state of each of the other's prices, in the bands that this history gives."""
         states, first = np.zeros(len(other.phases), np.int64), 0
         ours, theirs = self.prices.to_numpy(), other.prices.to_numpy()
@@ -90,11 +90,11 @@ def _edges(prices: Floats, bands: int) -> Floats:
     """The highest price of each band but the last. Equal prices share a band."""
     bands = max(1, min(bands, len(prices) // FEWEST_IN_BAND))
     edges = np.unique(np.quantile(prices, np.arange(1, bands) / bands, method="inverted_cdf"))
-    return edges[edges < prices.max()]  # type: ignore[no-any-return]
+    return edges[edges < prices.max()]
 
 
 def read_history(
-    prices: "pd.Series[float]", season: Season | None, bands: int, impact: float
+    prices: pd.Series[float], season: Season | None, bands: int, impact: float
 ) -> History:
     """By default, prices at steps shorter than a day have a daily season, and others none."""
     hours = prices.attrs.get("hours")
@@ -114,7 +114,7 @@ def read_history(
 
 def _phases(
     index: pd.Index, season: Season, hours: float | None
-) -> tuple[Integers, "pd.Series[str] | None"]:
+) -> tuple[Integers, pd.Series[str] | None]:
     if season in ("none", 1):
         return np.zeros(len(index), np.int64), None
     if isinstance(season, int):

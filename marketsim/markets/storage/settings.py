@@ -1,7 +1,7 @@
 """The `[market]` table of a store."""
 
 from collections.abc import Sequence
-from typing import Annotated, ClassVar, Literal, Self, TypeAlias
+from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,7 +18,7 @@ from marketsim.markets.storage.rule import Plant
 from marketsim.settings import Count, NonNegative, Positive
 from marketsim.tables import Column, Table
 
-Efficiency: TypeAlias = Annotated[float, Field(gt=0, le=1)]
+Efficiency = Annotated[float, Field(gt=0, le=1)]
 FEWEST_LOTS_WITH_IMPACT, MOST_DEFAULT_LOTS = 20, 200
 SLACK = 1e-9
 

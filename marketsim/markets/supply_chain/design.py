@@ -86,7 +86,7 @@ class Design:
     def most_needed(self) -> int:
         """A position that no sensible stage orders past."""
         ample = quantile(total_of(self.exposures), AMPLE)
-        return int(max(ample, self.optimal_stocks.sum(), self.selfish_stocks.sum())) + 1
+        return max(int(ample), int(self.optimal_stocks.sum()), int(self.selfish_stocks.sum())) + 1
 
     def own_costs(self, stock: Floats, backlog: Floats) -> Floats:
         """Each stage's, from its mean stock on hand and backlog."""

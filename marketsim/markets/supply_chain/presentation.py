@@ -50,7 +50,7 @@ def _names(view: View) -> list[str]:
     return list(view.tables["stages"]["stage"])
 
 
-def _draw_policies(view: View, axes: "Axes") -> None:
+def _draw_policies(view: View, axes: Axes) -> None:
     table = view.tables["comparison"]
     seen = str(table.columns[1])
     selfish = "selfish_order" in table and table["selfish_order"].notna().any()
@@ -68,7 +68,7 @@ def _draw_policies(view: View, axes: "Axes") -> None:
     axes.set(xlabel=f"{seen.replace('_', ' ').capitalize()} (units)", ylabel="Order (units)")
 
 
-def _draw_sample(view: View, axes: "Axes") -> None:
+def _draw_sample(view: View, axes: Axes) -> None:
     sample, names = view.tables["sample"], _names(view)
     axes.fill_between(
         sample["period"], sample["demand"], step="mid", color=MUTED, alpha=0.4, lw=0, label="Demand"
@@ -79,7 +79,7 @@ def _draw_sample(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Period", ylabel="Units ordered")
 
 
-def _draw_bullwhip(view: View, axes: "Axes") -> None:
+def _draw_bullwhip(view: View, axes: Axes) -> None:
     rows = view.by_subject("bullwhip_ratio").reindex(_names(view))
     errors = (rows["ci_high"] - rows["mean"]).fillna(0).clip(lower=0)
     axes.bar(rows.index, rows["mean"], 0.6, yerr=errors, color=LEARNED, label="Final policies")
@@ -87,7 +87,7 @@ def _draw_bullwhip(view: View, axes: "Axes") -> None:
     axes.set(ylabel="Variance of orders over variance of demand")
 
 
-def _draw_stocks(view: View, axes: "Axes") -> None:
+def _draw_stocks(view: View, axes: Axes) -> None:
     names = _names(view)
     bars = [("optimal_stock", "Optimal", MUTED), ("stock", "Final policies", LEARNED)]
     bars = [bar for bar in bars if bar[0] in view.metrics]

@@ -18,7 +18,7 @@ METRICS = {
 }
 
 
-def _draw_reward(view: View, axes: "Axes") -> None:
+def _draw_reward(view: View, axes: Axes) -> None:
     earned = view.course("training_reward").mean(axis=1)
     regret = view.course("regret").mean(axis=1)
     lost = np.diff(regret, prepend=0) / np.diff(regret.index, prepend=0)
@@ -27,7 +27,7 @@ def _draw_reward(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Pulls", ylabel="Mean reward, over replications")
 
 
-def _draw_arms(view: View, axes: "Axes") -> None:
+def _draw_arms(view: View, axes: Axes) -> None:
     arms = view.tables["arms"]
     size = 9 if len(arms) <= 40 else 3
     axes.plot(

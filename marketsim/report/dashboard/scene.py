@@ -63,7 +63,7 @@ def _moving_charts(live: Live, view: View, headline: list[str]) -> list[Chart]:
     return charts
 
 
-def _draw_course(live: Live, view: View, name: str, benchmarks: list[str], axes: "Axes") -> None:
+def _draw_course(live: Live, view: View, name: str, benchmarks: list[str], axes: Axes) -> None:
     metric = live.presentation.metric(name)
     scale = 100 if metric.style == "share" else 1
     course = scale * view.course(name)[0].replace([np.inf, -np.inf], np.nan)
@@ -84,7 +84,7 @@ def _largest(live: Live, most: int) -> list[int]:
     return sorted(np.argsort(-totals, kind="stable")[:most].tolist())
 
 
-def _draw_actions(live: Live, axes: "Axes") -> None:
+def _draw_actions(live: Live, axes: Axes) -> None:
     roles, shown = live.model.market.roles, _largest(live, MOST_LINES)
     words = any(roles[agent].actions.dtype.kind not in "iuf" for agent in shown)
     for agent in shown:

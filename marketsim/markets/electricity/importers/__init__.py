@@ -18,7 +18,7 @@ READERS = {"powerplant_units.csv": read_assume, "generators.csv": read_pypsa}
 LISTED_OWNERS = 3
 
 
-def imported(settings: "Electricity") -> tuple["Electricity", Findings]:
+def imported(settings: Electricity) -> tuple[Electricity, Findings]:
     """The settings with the folder's tables where they give none, and what that leaves out."""
     if settings.folder is None:
         return settings, Findings()
@@ -43,7 +43,7 @@ def imported(settings: "Electricity") -> tuple["Electricity", Findings]:
     return settings.model_copy(update=changes), found
 
 
-def _as_settings(tables: Imported, settings: "Electricity") -> dict[str, Any]:
+def _as_settings(tables: Imported, settings: Electricity) -> dict[str, Any]:
     """The scenario's own tables come first. Its entries by name join the folder's."""
     changes: dict[str, Any] = {}
     if settings.units is None:

@@ -29,7 +29,7 @@ def rating_columns(name: str) -> list[Column]:
     return [*ratings, Column(f"{name}_extendable", "flag", False)]
 
 
-def rating(folder: Folder, file: str, rows: pd.DataFrame, name: str) -> "pd.Series[float]":
+def rating(folder: Folder, file: str, rows: pd.DataFrame, name: str) -> pd.Series[float]:
     """What was built, if the network was solved with investment, and otherwise what stands."""
     extendable, built = rows[f"{name}_extendable"], rows[f"{name}_opt"]
     if (extendable & built.isna()).any():
@@ -67,7 +67,7 @@ def read_branches(folder: Folder, buses: pd.DataFrame) -> pd.DataFrame | None:
     return pd.concat(found, ignore_index=True) if found else None
 
 
-def _as_lines(rows: pd.DataFrame, **columns: "pd.Series[float]") -> pd.DataFrame:
+def _as_lines(rows: pd.DataFrame, **columns: pd.Series[float]) -> pd.DataFrame:
     return pd.DataFrame({"name": rows["name"], "from": rows["bus0"], "to": rows["bus1"], **columns})
 
 
@@ -80,7 +80,7 @@ def _passive(folder: Folder, file: str, buses: pd.DataFrame, **more: float) -> p
     return rows.assign(limit=rating(folder, file, rows, "s_nom") * rows["s_max_pu"])
 
 
-def _need(file: str, rows: pd.DataFrame, lacking: "pd.Series[bool]", what: str) -> None:
+def _need(file: str, rows: pd.DataFrame, lacking: pd.Series[bool], what: str) -> None:
     if lacking.any():
         name, kind = rows[lacking].iloc[0][["name", "type"]]
         typed = f" Its type is {kind!r}: call `calculate_dependent_values()` before the export."

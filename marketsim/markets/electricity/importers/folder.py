@@ -40,13 +40,13 @@ class Ready(Table):
     """Series that have been read and checked, to stand where a scenario names a file."""
 
     @classmethod
-    def of(cls, series: "pd.DataFrame | pd.Series[float]") -> "Ready":
+    def of(cls, series: pd.DataFrame | pd.Series[float]) -> Ready:
         return cls.model_construct(inline=series)
 
     def wide(self, **_: Any) -> pd.DataFrame:
         return self.inline  # type: ignore[no-any-return]
 
-    def series(self, **_: Any) -> "pd.Series[float]":
+    def series(self, **_: Any) -> pd.Series[float]:
         return self.inline  # type: ignore[no-any-return]
 
 
@@ -129,7 +129,7 @@ def by_name(series: pd.DataFrame) -> dict[str, float | Table]:
     return {str(name): Ready.of(series[name]) for name in series}
 
 
-def at_buses(loads: pd.DataFrame, buses: "pd.Series[str]") -> pd.DataFrame:
+def at_buses(loads: pd.DataFrame, buses: pd.Series[str]) -> pd.DataFrame:
     """The loads added up at each bus, from each load's bus by its name."""
     summed = loads.T.groupby(buses).sum().T
     summed.attrs = loads.attrs

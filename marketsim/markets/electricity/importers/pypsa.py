@@ -74,7 +74,7 @@ def read_pypsa(folder: Folder, *, network: bool) -> Imported:
     return Imported(units, demand, availability, fuel_prices, lines)
 
 
-def _scaled(series: pd.DataFrame, divisors: "pd.Series[float]") -> pd.DataFrame:
+def _scaled(series: pd.DataFrame, divisors: pd.Series[float]) -> pd.DataFrame:
     return series.div(divisors[series.columns].to_numpy())
 
 

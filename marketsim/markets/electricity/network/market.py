@@ -41,7 +41,7 @@ class Network(Pool):
     data: Nodal  # type: ignore[assignment]
 
     def __init__(
-        self, settings: "Electricity", objective: Objective, regimes: Sequence["Electricity"]
+        self, settings: Electricity, objective: Objective, regimes: Sequence[Electricity]
     ) -> None:
         _refuse_what_needs_one_price(settings)
         industry = read_industry(settings, regimes)
@@ -198,7 +198,7 @@ class Network(Pool):
         return pd.concat(parts, axis=1)
 
 
-def _refuse_what_needs_one_price(settings: "Electricity") -> None:
+def _refuse_what_needs_one_price(settings: Electricity) -> None:
     if settings.pricing != "uniform":
         raise InputError(
             "pricing: with `lines`, each unit is paid the price at its bus. Leave out `pricing`, "

@@ -48,11 +48,11 @@ def _prices(view: View) -> pd.DataFrame:
     return view.by_subject("price" if view.has("price") else "competitive_price")
 
 
-def _congestion(view: View) -> "pd.Series[float]":
+def _congestion(view: View) -> pd.Series[float]:
     return view.by_subject("congested_share")["mean"]
 
 
-def _draw_map(view: View, axes: "Axes") -> None:
+def _draw_map(view: View, axes: Axes) -> None:
     import networkx  # type: ignore[import-untyped]
 
     lines, prices = view.tables["competitive_lines"].set_index("line"), _prices(view)["mean"]
@@ -82,7 +82,7 @@ def _draw_map(view: View, axes: "Axes") -> None:
     axes.set_axis_off()
 
 
-def _draw_prices(view: View, axes: "Axes") -> None:
+def _draw_prices(view: View, axes: Axes) -> None:
     rows = _prices(view).sort_values("mean")
     places, fair = np.arange(len(rows)), view.by_subject("competitive_price")["mean"][rows.index]
     errors = (rows["ci_high"] - rows["mean"]).fillna(0).clip(lower=0)
@@ -97,7 +97,7 @@ def _draw_prices(view: View, axes: "Axes") -> None:
     axes.set(xlabel="Buses, from the cheapest", ylabel="Mean price (per MWh)")
 
 
-def _draw_pivots(view: View, axes: "Axes") -> None:
+def _draw_pivots(view: View, axes: Axes) -> None:
     shares = 100 * view.tables["pivotal_owners"].set_index("owner").nlargest(SHOWN_OWNERS, "share")
     places = np.arange(len(shares))
     axes.barh(places - 0.2, shares["share"], 0.4, color=ACCENT, label="With the lines' limits")

@@ -84,7 +84,7 @@ class Topology:
         )
         factors = np.zeros((lines, buses))
         try:
-            factors[:, 1:] = flows @ splu((incidence.T @ flows)[1:].tocsc()).solve(  # type: ignore[assignment]
+            factors[:, 1:] = flows @ splu((incidence.T @ flows)[1:].tocsc()).solve(
                 np.eye(buses - 1)
             )
         except RuntimeError:
@@ -139,7 +139,7 @@ def read_topology(table: Table, places: Mapping[str, str]) -> Topology:
     return topology
 
 
-def _distinct(names: "pd.Series[str]") -> Sequence[str]:
+def _distinct(names: pd.Series[str]) -> Sequence[str]:
     repeats = names.groupby(names).cumcount()
     return [f"{name} ({n + 1})" if n else name for name, n in zip(names, repeats, strict=True)]
 
