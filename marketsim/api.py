@@ -1,5 +1,7 @@
 """The functions that `import marketsim` offers."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no typing-only name
+
 import os
 import sys
 import warnings

@@ -1,5 +1,7 @@
 """Mesa agents, which are views on the model's arrays."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no typing-only name
+
 from typing import TYPE_CHECKING, Any
 
 import mesa

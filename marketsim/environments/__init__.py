@@ -1,5 +1,7 @@
 """Markets as Gymnasium and PettingZoo environments, for agents that are trained elsewhere."""
 
+from __future__ import annotations  # so that `inspect.signature` needs no typing-only name
+
 from collections.abc import Mapping, Sequence
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any

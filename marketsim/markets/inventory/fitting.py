@@ -15,7 +15,7 @@ from marketsim.markets.distributions import MAX_LOTS
 from marketsim.markets.inventory.bounds import Bounds, first_guess, reaching, widened
 from marketsim.markets.inventory.demand import Demand
 from marketsim.markets.inventory.layout import Layout, Size
-from marketsim.markets.inventory.model import REMEDY
+from marketsim.markets.inventory.model import REMEDY, InventoryModel
 from marketsim.markets.inventory.problem import Problem
 from marketsim.markets.inventory.terms import Terms
 from marketsim.markets.inventory.today import position_today, state_today

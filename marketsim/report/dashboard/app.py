@@ -23,7 +23,8 @@ _TURNS = RLock()
 class Watched(BlockModel):
     """What SolaraViz steps, and makes anew from the inputs. Its step is a stretch of periods."""
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, scenario: object = None, **kwargs: Any) -> None:
+        """SolaraViz passes Mesa's own `scenario` too, which is not one of the inputs."""
         super().__init__(0)
         self.live: Live | None = None
         self.stride: int | None = None
@@ -43,7 +44,8 @@ class Watched(BlockModel):
             self.running = not (self.live.finished or self.problem)
 
 
-def _scene(model: Watched) -> None:
+@solara.component  # type: ignore[untyped-decorator]
+def shown_scene(model: Watched) -> None:
     update_counter.get()  # SolaraViz raises it after each step
     if model.problem:
         html = template("problem.html").render(problem=model.problem)
@@ -53,7 +55,8 @@ def _scene(model: Watched) -> None:
             solara.HTML(unsafe_innerHTML=scene(model.live))
 
 
-def _page() -> None:
+@solara.component  # type: ignore[untyped-decorator]
+def page() -> None:
     model = solara.use_reactive(solara.use_memo(Watched, []))
     stride = solara.use_reactive(None)
     model.value.stride = max(stride.value or 0, 0) or None
@@ -67,6 +70,3 @@ def _page() -> None:
             solara.InputInt(label, stride, optional=True, style="max-width: 10rem")
             solara.Text("Left empty, steps grow. Reset starts again with the settings on the left.")
         shown_scene(model.value)
-
-
-shown_scene, page = solara.component(_scene), solara.component(_page)

@@ -31,7 +31,7 @@ def test_rewards_are_normal_around_the_mean_and_regret_leaves_the_noise_out():
     arms, rewards = np.array(
         [played.step() or (agent.action, agent.reward) for _ in range(3_000)]
     ).T
-    assert stats.kstest(rewards - (3 + 2 * arms), "norm", (0, 2)).pvalue > 0.001
+    assert stats.kstest(rewards - (3 + 2 * arms), stats.norm(0, 2).cdf).pvalue > 0.001
     assert played.replicate(0).findings.metrics["regret", "market"] == 2 * (arms == 1).sum()
 
 
@@ -39,7 +39,7 @@ def test_means_drift_as_random_walks_and_are_graded_where_they_end():
     played = model({"means": [0] * 2_000, "drift": 0.1}, periods=400)
     metrics = played.replicate(0).findings.metrics
     means = played.market.data.means
-    assert stats.kstest(means, "norm", (0, 2)).pvalue > 0.001
+    assert stats.kstest(means, stats.norm(0, 2).cdf).pvalue > 0.001
     assert metrics["optimal_value", "market"] == means.max()
     assert not played.plan.market.data.means.any()
 
